@@ -1,0 +1,69 @@
+// Package store defines where finished files go. A store publishes in two
+// steps, so that a reader sees a whole file or none, and a crash between any
+// two calls can be repaired by repeating the last one.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"millrace/internal/fsys"
+)
+
+// Store is one HDFS cluster, or the local disk. It is safe for concurrent use.
+// Every call ends soon after its context does, and fails rather than waiting
+// without limit. The caller owns retries and back-off.
+type Store interface {
+	// Upload puts a durable, hidden copy of f in f.Dir, creating the directory
+	// if need be, and returns a token for it. Each call makes a new copy.
+	Upload(ctx context.Context, f File) (token string, err error)
+	// Commit gives an uploaded copy its final name, durably. It succeeds if an
+	// earlier Commit already did so, and returns ErrGone if neither name exists.
+	Commit(ctx context.Context, f File, token string) error
+	// Sweep removes the hidden copies of f other than keep, which may be "".
+	Sweep(ctx context.Context, f File, keep string) error
+	// Probe tests that files could be published under dir, which need not
+	// exist yet, and leaves nothing behind.
+	Probe(ctx context.Context, dir string) error
+	Close() error
+}
+
+// ErrGone means that somebody else moved or deleted a file during its commit.
+var ErrGone = errors.New("neither the uploaded copy nor the published file exists")
+
+// File is a finished local file and its place in a store.
+type File struct {
+	Staged string // path on Settings.Disk
+	Size   int64
+	Dir    string // absolute path in the store
+	Name   string // final name, which no other writer chooses
+
+	InUsePrefix, InUseSuffix string // decorate the names of hidden copies
+}
+
+// NewHiddenName returns a name for one upload attempt. It is never used twice,
+// because a call that timed out may still reach the store later.
+func (f File) NewHiddenName() string {
+	return f.hiddenPrefix() + strings.ToLower(rand.Text()[:10]) + f.InUseSuffix
+}
+
+// Owns reports whether name is one of f's hidden names.
+func (f File) Owns(name string) bool { return strings.HasPrefix(name, f.hiddenPrefix()) }
+
+// Only a leading dot hides a file from Hive, Spark and MapReduce alike.
+func (f File) hiddenPrefix() string {
+	return "." + strings.TrimPrefix(f.InUsePrefix, ".") + f.Name + "."
+}
+
+// Settings are what a sink's configuration tells a store.
+type Settings struct {
+	Disk        fsys.FS
+	CallTimeout time.Duration // how long one call may go without progress
+
+	KerberosPrincipal string
+	KerberosKeytab    string
+	ProxyUser         string
+}
