@@ -70,13 +70,18 @@ func Discard(disk FS, path string) error {
 	return nil
 }
 
-// Replace puts data at path durably: a crash leaves the old content or the new.
-func Replace(disk FS, path string, data []byte) error {
+// Replace puts content at path durably: a crash leaves the old content or the new.
+func Replace(disk FS, path string, content io.Reader) error {
 	draft := path + ".new"
 	if err := Discard(disk, draft); err != nil {
 		return err
 	}
-	if err := WriteAt(disk, draft, data, 0); err != nil {
+	f, err := disk.Create(draft)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(io.NewOffsetWriter(f, 0), content)
+	if err = errors.Join(err, f.Close()); err != nil {
 		return errors.Join(err, Discard(disk, draft))
 	}
 	if err := disk.Sync(draft); err != nil {

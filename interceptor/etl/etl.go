@@ -1,0 +1,53 @@
+// Package etl is the interceptor that lets only well-formed JSON through.
+package etl
+
+import (
+	"bytes"
+	"errors"
+
+	"millrace/conf"
+	"millrace/event"
+	"millrace/interceptor"
+)
+
+func init() {
+	interceptor.Types.Register(interceptor.Spec{
+		Type:    "etl",
+		Summary: "Rejects a body that is not one valid JSON value, or lacks a required field. A blank line is filtered out.",
+		New:     configure,
+	})
+}
+
+type filter struct {
+	objectsOnly bool
+	required    []event.Path
+}
+
+func configure(o *conf.Options) interceptor.Interceptor {
+	f := filter{objectsOnly: o.Choice("accept", "Whether a body must be a JSON object, or may be any JSON value.", "object", "any") == "object"}
+	for _, path := range o.List("require", "gjson paths that must be present and not null.") {
+		f.required = append(f.required, event.NewPath(path))
+	}
+	return interceptor.Func(f.check)
+}
+
+func (f filter) check(b *event.Batch, e *event.Event) {
+	err, body := b.CheckJSON(e), bytes.TrimSpace(b.Body(e))
+	switch {
+	case len(body) == 0:
+		b.Drop(e)
+	case errors.Is(err, event.ErrTooDeep):
+		b.Reject(e, "json_too_deep", err.Error())
+	case err != nil:
+		b.Reject(e, "invalid_json", err.Error())
+	case f.objectsOnly && body[0] != '{':
+		b.Reject(e, "not_an_object", "valid JSON but not an object; accept = any lets it through")
+	default:
+		for _, path := range f.required {
+			if event.IsNull(b.Field(e, path)) {
+				b.Reject(e, "missing_field", path.String())
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package rejects
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"millrace/event"
+	"millrace/internal/fsys"
+	"millrace/internal/seglog"
+)
+
+// The headers that a rejected event gains, in the store or in a rejects channel.
+const (
+	reasonHeader    = "reject.reason"
+	detailHeader    = "reject.detail"
+	componentHeader = "reject.component"
+	fileHeader      = "reject.file"
+	offsetHeader    = "reject.offset"
+	timeHeader      = "reject.time"
+)
+
+// Collect appends the rejects of from to out, as events whose headers say why.
+func Collect(out, from *event.Batch) {
+	out.SetShared(fileHeader, from.Origin)
+	out.SetShared(timeHeader, time.Now().UTC().Format(time.RFC3339))
+	var text []byte
+	for i := range from.Rejects {
+		r := &from.Rejects[i]
+		e := out.Copy(from, &r.Event)
+		for _, h := range [...][2]string{{reasonHeader, r.Reason}, {detailHeader, r.Detail}, {componentHeader, r.Component}} {
+			text = append(text[:0], h[1]...)
+			out.SetHeader(e, h[0], text)
+		}
+		text = strconv.AppendInt(text[:0], r.Event.Offset, 10)
+		out.SetHeader(e, offsetHeader, text)
+	}
+}
+
+// Record is a stored reject.
+type Record struct {
+	Time, Reason, Detail, Component, File string
+
+	Offset  int64
+	Headers map[string]string
+	Body    []byte // valid only until the next record
+}
+
+// Each calls use for the committed rejects of the store with the given folder and
+// state, oldest first. It goes on past damage, and reports it at the end.
+func Each(disk fsys.FS, dir string, state map[string][]byte, use func(Record) error) error {
+	index, err := seglog.LoadIndex(state)
+	if err != nil {
+		return err
+	}
+	reader := seglog.Reader{Disk: disk, Home: dir}
+	var b event.Batch
+	var unread int64
+	for _, segment := range index.Segments {
+		unread += segment.To.Events - segment.From.Events
+		for at := segment.From; at != segment.To; b.Reset() {
+			if at, err = reader.Read(segment, at, &b); err != nil {
+				return err
+			}
+			for i := range b.Events {
+				if err := use(recordOf(&b, &b.Events[i])); err != nil {
+					return err
+				}
+				unread--
+			}
+		}
+	}
+	if unread > 0 {
+		return fmt.Errorf("%d rejects in %s are damaged, or expired just now", unread, dir)
+	}
+	return nil
+}
+
+func recordOf(b *event.Batch, e *event.Event) Record {
+	r := Record{Body: b.Body(e), Headers: map[string]string{}}
+	for name, value := range b.Headers(e) {
+		r.Headers[name] = string(value)
+	}
+	if e.Time != event.NoTime {
+		r.Headers[event.TimeHeader] = strconv.FormatInt(e.Time, 10)
+	}
+	take := func(name string) string {
+		defer delete(r.Headers, name)
+		return r.Headers[name]
+	}
+	r.Time, r.Reason, r.Detail = take(timeHeader), take(reasonHeader), take(detailHeader)
+	r.Component, r.File = take(componentHeader), take(fileHeader)
+	r.Offset, _ = strconv.ParseInt(take(offsetHeader), 10, 64)
+	return r
+}

@@ -1,0 +1,112 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"millrace/conf"
+	"millrace/event"
+	"millrace/sink/bucket"
+	"millrace/sink/staging"
+	"millrace/sink/store/hadoopconf"
+)
+
+const localEndpoint = "file://"
+
+// configurePath reads the keys that say where an event goes, and returns the time zone.
+func configurePath(o *conf.Options, c *staging.Config) *time.Location {
+	pathText := o.Required("hdfs.path", "Where files go, with escapes: `hdfs://`, `webhdfs://`, `swebhdfs://`, `file://`, `./relative`, or a path in Hadoop's `fs.defaultFS`.")
+	prefixText := o.String("hdfs.filePrefix", "FlumeData", "Begins a file's name. Takes escapes.")
+	zone := o.Zone("hdfs.timeZone", "The zone in which time escapes are worked out.")
+	c.UseWriteTime = o.Bool("hdfs.useLocalTimeStamp", false, "Files events by when they are written instead of by their own time.")
+	rounding := configureRounding(o)
+
+	var below string
+	var err error
+	if pathText != "" {
+		c.Endpoint, c.Root, below, err = locate(pathText)
+	}
+	dir, templateErr := bucket.Parse(below)
+	if err = errors.Join(err, templateErr); err != nil {
+		o.Errorf("hdfs.path", "%v", err)
+	}
+	prefix, err := bucket.Parse(prefixText)
+	if err != nil {
+		o.Errorf("hdfs.filePrefix", "%v", err)
+	}
+	if name := path.Base(prefixText); name[0] == '.' || name[0] == '_' {
+		o.Warnf("hdfs.filePrefix", "Hive and Spark skip files whose names begin with %c; begin it with a letter", name[0])
+	}
+	c.Router = bucket.NewRouter(dir, prefix, zone, rounding)
+
+	var b event.Batch
+	sample := c.Router.Route(&b, b.Append(nil, 0), time.Now().UnixMilli())
+	if slices.Contains(strings.Split(below+"/"+prefixText, "/"), "..") {
+		o.Errorf("hdfs.path", "a .. after the first escape would leave the root; remove it")
+	} else if c.Endpoint != localEndpoint && strings.Contains(c.Root+sample.Key, ":") {
+		o.Errorf("hdfs.path", "HDFS allows no colon in the path or the file prefix; write %%H%%M, not %%H:%%M or %%c")
+	}
+	return zone
+}
+
+func configureRounding(o *conf.Options) bucket.Rounding {
+	round := o.Bool("hdfs.round", false, "Rounds the time down before the escapes see it.")
+	value := o.Count("hdfs.roundValue", 1, "The multiple to round to: 1 to 60, or for hours 1 to 24.")
+	unitName := o.Choice("hdfs.roundUnit", "The field that is rounded.", "second", "minute", "hour")
+	if !round {
+		return bucket.Rounding{}
+	}
+	unit, most := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour}[unitName], int64(60)
+	if unit == time.Hour {
+		most = 24
+	}
+	if value < 1 || value > most {
+		o.Errorf("hdfs.roundValue", "must be from 1 to %d when the unit is %s", most, unitName)
+	}
+	return bucket.Rounding{Unit: unit, Value: min(value, most)}
+}
+
+// locate divides a path into its store, its root there, and the template below the root.
+func locate(text string) (endpoint, root, below string, err error) {
+	if text == "." || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") {
+		root, below = bucket.Split(text)
+		root, err = filepath.Abs(root)
+		return localEndpoint, root, below, err
+	}
+	if strings.HasPrefix(text, "/") {
+		defaultFS, err := hadoopconf.DefaultFS()
+		if err != nil {
+			return "", "", "", err
+		}
+		if defaultFS == "" {
+			return "", "", "", errors.New("the path names no file system, and Hadoop's configuration has no fs.defaultFS; " +
+				"begin it with hdfs://namenode:8020, or with file:// for the local disk, or set HADOOP_CONF_DIR")
+		}
+		text = strings.TrimSuffix(defaultFS, "/") + text
+	}
+
+	scheme, rest, found := strings.Cut(text, ":/")
+	if !found || strings.ContainsAny(scheme, `/"'`) {
+		return "", "", "", errors.New("expected a URL such as hdfs://namenode:8020/logs/%Y-%m-%d, or a path that begins with / or ./, without quotes")
+	}
+	authority := ""
+	if after, ok := strings.CutPrefix(rest, "/"); ok {
+		authority, rest, _ = strings.Cut(after, "/")
+	}
+	endpoint = strings.ToLower(scheme) + "://" + authority
+	switch {
+	case strings.Contains(authority, "@"):
+		return "", "", "", errors.New("the URL cannot carry a user or password; set HADOOP_USER_NAME, or the Kerberos keys")
+	case strings.Contains(authority, "%"):
+		return "", "", "", errors.New("escapes work only after the host and port")
+	case strings.HasPrefix(endpoint, localEndpoint) && authority != "":
+		return "", "", "", fmt.Errorf("file:// is followed by a host here; write file:///%s/… with three slashes, or ./ for a relative folder", authority)
+	}
+	root, below = bucket.Split("/" + rest)
+	return endpoint, path.Clean(root), below, nil
+}

@@ -1,0 +1,54 @@
+// Package sink defines where events go. Each subpackage is one sink, except for
+// store and format, which the sinks that write files share.
+package sink
+
+import (
+	"context"
+	"errors"
+
+	"millrace/component"
+	"millrace/event"
+)
+
+// Sink is an output that takes part in checkpoints. After Open the agent calls
+// Recover, then any number of Writes followed by Prepare and Commit, over and
+// over, from one goroutine. After an error from any of them it stops the
+// sink's tasks, backs off and calls Recover again.
+type Sink interface {
+	component.Component
+
+	// Recover forgets all that was written since the last checkpoint, and
+	// returns the work that Env.State shows to be unfinished.
+	Recover(ctx context.Context) ([]Task, error)
+	// Room returns nil if the sink can take a batch now, or else why not. The
+	// flow waits, and goes on making checkpoints.
+	Room() error
+	// Write takes the events of b. It must not change b or keep its bytes.
+	Write(ctx context.Context, b *event.Batch) error
+	// Prepare makes all that was written durable, and returns the changes to
+	// the sink's state that say so. They are stored in one transaction with the
+	// sources' positions. It is called about once a second, also when idle;
+	// last is set before the flow stops.
+	Prepare(ctx context.Context, last bool) ([]event.Change, error)
+	// Commit follows that transaction, and returns the work that it allows.
+	Commit(ctx context.Context) ([]Task, error)
+}
+
+// Task delivers events that a checkpoint has made durable. The agent runs tasks
+// beside the flow and repeats each until it succeeds. Those with the same
+// Destination run in order; a failing destination holds up no other.
+type Task struct {
+	Destination   string
+	Events, Bytes int64
+	Run           func(ctx context.Context) error
+}
+
+// ErrSetAside, wrapped in a task's error, ends the task: its events cannot be
+// delivered safely, and what is left of them is kept for an operator.
+var ErrSetAside = errors.New("set aside")
+
+// Spec describes a type of sink.
+type Spec = component.Spec[Sink]
+
+// Types holds every type of sink that is linked in.
+var Types component.Registry[Sink]

@@ -1,0 +1,246 @@
+package staging
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"millrace/component"
+	"millrace/event"
+	"millrace/internal/fsys"
+	"millrace/sink/bucket"
+	"millrace/sink/format"
+	"millrace/sink/store"
+)
+
+// Config is a file sink's settings.
+type Config struct {
+	Endpoint, Root string // such as "hdfs://namenode:8020" and "/logs"
+	Store          store.Settings
+	Router         *bucket.Router
+	Format         format.Format
+	UseWriteTime   bool
+
+	Suffix, InUsePrefix, InUseSuffix string
+
+	Roll         Roll
+	MaxOpenFiles int
+	Lateness     time.Duration
+
+	MaxStagedBytes int64
+	Floor          fsys.Floor
+}
+
+// Roll says when a file is sealed. Zero turns a rule off.
+type Roll struct {
+	Interval, Idle time.Duration
+	BodyBytes      int64
+	Events         int64
+}
+
+// Each staged file costs a ledger entry and some memory.
+const maxStagedFiles = 50_000
+
+// Sink is a sink.Sink that writes files.
+type Sink struct {
+	Config
+
+	env     component.Env
+	dir     string
+	stores  stores
+	backlog backlog
+
+	open     map[string]*file // by bucket key
+	touched  []*file          // since the last checkpoint
+	frames   framer
+	number   int64 // of the newest file
+	writes   int64 // orders files by their last use
+	crowded  bool  // Room said no, so open files should make way
+	oddities oddities
+	counters struct{ undated, late, missingHeader prometheus.Counter }
+}
+
+// oddities counts events since the last checkpoint.
+type oddities struct{ undated, late, missingHeader int64 }
+
+// file is an open or newly sealed file.
+type file struct {
+	record
+	id     string
+	bucket *bucket.Bucket
+
+	run       []byte // encoded events that are not yet in a frame
+	bodyBytes int64
+	deadline  time.Time
+	written   time.Time
+	lastUse   int64
+	touched   bool
+	synced    int64 // length at the last checkpoint
+}
+
+// New returns a sink with the given settings.
+func New(config Config) *Sink { return &Sink{Config: config} }
+
+func (s *Sink) Open(env component.Env) error {
+	s.env, s.dir, s.Store.Disk = env, filepath.Join(env.Dir, "staging"), env.Disk
+	s.stores.settings = s.Store
+	s.counters.undated = env.Counter("events_undated", "Events filed under _undated because they had no usable time.")
+	s.counters.late = env.Counter("events_late", "Events that came more than hdfs.lateness after their bucket's end.")
+	s.counters.missingHeader = env.Counter("events_missing_header", "Events that lacked a header named in the path.")
+	records, err := component.Records[record](env.State.Load(), recordPrefix)
+	s.backlog.reset(records)
+	return err
+}
+
+func (s *Sink) Close() error { return s.stores.close() }
+
+// Status implements component.Reporter.
+func (s *Sink) Status() component.Status { return s.backlog.status() }
+
+func (s *Sink) Room() error {
+	err := s.Floor.Check(s.env.Disk, s.dir)
+	switch bytes, files := s.backlog.size(); {
+	case err != nil:
+		err = component.WithRemedy(err, "free some space, or lower hdfs.minFreeBytes")
+	case s.MaxStagedBytes > 0 && bytes+s.frames.written >= s.MaxStagedBytes:
+		err = component.WithRemedy(fmt.Errorf("%s waits to be published, which is the limit", humanize.IBytes(uint64(s.MaxStagedBytes))),
+			"see to the store, or raise hdfs.maxStagedBytes")
+	case files+len(s.touched) >= maxStagedFiles:
+		err = component.WithRemedy(fmt.Errorf("%d files wait to be published, which is the limit", maxStagedFiles),
+			"see to the store, or roll less often")
+	}
+	s.crowded = err != nil
+	return err
+}
+
+func (s *Sink) Write(_ context.Context, b *event.Batch) error {
+	now := time.Now()
+	var f *file
+	var current *bucket.Bucket
+	var late bool
+	for i := range b.Events {
+		e := &b.Events[i]
+		ms := e.Time
+		if s.UseWriteTime {
+			ms = now.UnixMilli()
+		}
+		if to := s.Router.Route(b, e, ms); to != current || f.Sealed {
+			var err error
+			if f, err = s.fileFor(to, now); err != nil {
+				return err
+			}
+			current, late = to, !to.End.IsZero() && now.Sub(to.End) > s.Lateness
+		}
+		if late {
+			s.oddities.late++
+		}
+		if current.Undated || current.MissingHeader != "" {
+			s.noteMisfit(current, b, e)
+		}
+
+		before := len(f.run)
+		f.run = s.Format.Append(f.run, b, e)
+		s.frames.buffered += len(f.run) - before
+		f.Events++
+		f.bodyBytes += int64(len(b.Body(e)))
+		var err error
+		if f.Events == s.Roll.Events || s.Roll.BodyBytes > 0 && f.bodyBytes >= s.Roll.BodyBytes {
+			err = s.seal(f)
+		} else if len(f.run) >= frameSize {
+			err = s.frames.cut(f)
+			f.run = s.frames.spare()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.frames.trim(s.touched)
+}
+
+// noteMisfit counts an event that could not be filed as the path intends, and logs the first of each checkpoint.
+func (s *Sink) noteMisfit(to *bucket.Bucket, b *event.Batch, e *event.Event) {
+	if to.Undated {
+		if s.oddities.undated++; s.oddities.undated == 1 {
+			s.env.Log.Warn("events with no usable time go to "+bucket.Undated+"; check the event_time interceptor", "file", b.Origin, "offset", e.Offset)
+		}
+	} else if s.oddities.missingHeader++; s.oddities.missingHeader == 1 {
+		s.env.Log.Warn("events lack a header that the path names", "header", to.MissingHeader, "bucket", to.Key, "file", b.Origin, "offset", e.Offset)
+	}
+}
+
+// fileFor returns the open file of a bucket, and begins one if need be.
+func (s *Sink) fileFor(to *bucket.Bucket, now time.Time) (*file, error) {
+	f := s.open[to.Key]
+	if f == nil {
+		if err := s.makeWay(); err != nil {
+			return nil, err
+		}
+		f = s.begin(to, now)
+		s.open[to.Key] = f
+	}
+	if f.run == nil {
+		f.run = s.frames.spare()
+	}
+	s.writes++
+	f.written, f.lastUse = now, s.writes
+	s.touch(f)
+	return f, nil
+}
+
+func (s *Sink) begin(to *bucket.Bucket, now time.Time) *file {
+	// The number keeps names in order, as in Flume. The random part keeps them apart
+	// from other writers', also after a lost state directory: a rename would overwrite.
+	s.number = max(s.number+1, now.UnixMilli())
+	id := fmt.Sprintf("%d-%s", s.number, strings.ToLower(rand.Text()[:13]))
+	f := &file{id: id, bucket: to, record: record{
+		Endpoint: s.Endpoint, Root: s.Root, Dir: to.Dir, Name: to.Prefix + "." + id + s.Suffix,
+		InUsePrefix: s.InUsePrefix, InUseSuffix: s.InUseSuffix, Format: s.Format.Name, Started: now,
+	}}
+	if s.Roll.Interval > 0 {
+		f.deadline = now.Add(s.Roll.Interval)
+	}
+	if closes := to.End.Add(s.Lateness); closes.After(now) && (f.deadline.IsZero() || closes.Before(f.deadline)) {
+		f.deadline = closes
+	}
+	return f
+}
+
+// makeWay seals the least recently used files when too many are open: several, so that it rarely has to sort.
+func (s *Sink) makeWay() error {
+	if len(s.open) < s.MaxOpenFiles {
+		return nil
+	}
+	for _, f := range s.openFiles()[:1+s.MaxOpenFiles/16] {
+		if err := s.seal(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openFiles returns the open files, least recently used first.
+func (s *Sink) openFiles() []*file {
+	return slices.SortedFunc(maps.Values(s.open), func(a, b *file) int { return cmp.Compare(a.lastUse, b.lastUse) })
+}
+
+func (s *Sink) seal(f *file) error {
+	f.Sealed = true
+	delete(s.open, f.bucket.Key)
+	s.touch(f)
+	return s.frames.cut(f)
+}
+
+func (s *Sink) touch(f *file) {
+	if !f.touched {
+		f.touched, s.touched = true, append(s.touched, f)
+	}
+}

@@ -1,0 +1,150 @@
+package taildir
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"millrace/component"
+	"millrace/event"
+	"millrace/internal/fsys"
+)
+
+const groupPrefix = "group/"
+
+// dateGroups gives each group the time of its first start, and returns those for which that is now.
+func (t *tailer) dateGroups(state map[string][]byte) (fresh []*group, changes []event.Change, err error) {
+	for _, g := range t.groups {
+		if g.since, err = component.Get[time.Time](state, groupPrefix+g.pattern); err != nil {
+			return nil, nil, err
+		}
+		if g.since.IsZero() {
+			g.since = time.Now()
+			fresh, changes = append(fresh, g), append(changes, component.Put(groupPrefix+g.pattern, g.since))
+		}
+	}
+	return fresh, changes, nil
+}
+
+// flumePosition is an entry of Flume's position file.
+type flumePosition struct {
+	Inode uint64 `json:"inode"`
+	Pos   int64  `json:"pos"`
+	File  string `json:"file"`
+}
+
+func (t *tailer) loadFlumePositions() error {
+	text, err := fsys.ReadFile(t.env.Disk, t.positionFile)
+	if absent(err) || isDenied(err) && !t.positionFileSet {
+		return nil
+	}
+	if err == nil && len(bytes.TrimSpace(text)) > 0 {
+		err = json.Unmarshal(text, &t.flumePositions)
+	}
+	if err != nil {
+		return component.WithRemedy(fmt.Errorf("cannot go on from Flume's positions in %s: %w", t.positionFile, err),
+			"mend the file, or move it away to read every log from its start")
+	}
+	return nil
+}
+
+// takeOverFromFlume puts cursors where Flume stopped, also in files that were rotated since.
+func (t *tailer) takeOverFromFlume() {
+	if len(t.flumePositions) == 0 {
+		return
+	}
+	byInode := map[uint64]*node{}
+	for _, n := range t.nodes {
+		byInode[n.id.Inode] = n
+	}
+	taken := 0
+	for _, p := range t.flumePositions {
+		n, g := byInode[p.Inode], t.groupOf(p.File)
+		origin, err := t.env.Disk.Resolve(p.File)
+		if err != nil {
+			origin = p.File
+		}
+		// Flume keeps no fingerprint, so the name must rule out a reused inode.
+		if n == nil || g == nil || n.gzip || p.Pos < 0 || p.Pos > n.size || n.path != origin && !slices.Contains(shorterNames(n.path), origin) {
+			continue
+		}
+		if n.cursor != nil {
+			t.cursors.remove(n.cursor)
+		}
+		t.bind(t.cursors.add(claim{g, origin, filepath.Clean(p.File)}), n)
+		if err := t.jump(n.cursor, n, p.Pos); err != nil {
+			t.env.Log.Warn("cannot go on from Flume's position, so the file is read from its start", "error", explain(err))
+			continue
+		}
+		n.fromFlume = true
+		taken++
+	}
+	t.env.Log.Info("going on from Flume's positions", "positionFile", t.positionFile, "files", taken)
+}
+
+// skipExisting moves the new cursors of groups that have never run past the last whole line.
+func (t *tailer) skipExisting(fresh []*group) {
+	if !t.skipToEnd {
+		return
+	}
+	for _, n := range t.sortedNodes(func(n *node) bool {
+		return n.followed() && n.cursor.unread() && !n.fromFlume && slices.Contains(fresh, n.cursor.group)
+	}) {
+		if err := t.skip(n); err != nil {
+			t.env.Log.Warn("cannot skip to a file's end, so it is read from its start", "error", explain(err))
+		}
+	}
+}
+
+func (t *tailer) skip(n *node) error {
+	head, err := t.head(n)
+	if err != nil || len(head) == 0 {
+		return err
+	}
+	if n.gzip {
+		n.cursor.Gzip, n.cursor.Done, n.inflater = true, true, nil
+		t.cursors.begin(n.cursor, head)
+		return nil
+	}
+	s := t.splitterFor(n.cursor, head)
+	for end := n.size - n.size%int64(s.width); end > 0; end -= chunkSize {
+		start := max(0, end-chunkSize)
+		chunk, err := t.readRaw(n, make([]byte, end-start), start)
+		if err != nil {
+			return err
+		}
+		whole := 0
+		for size := s.lineEnd(chunk); size > 0; size = s.lineEnd(chunk[whole:]) {
+			whole += size
+		}
+		if whole > 0 {
+			return t.jump(n.cursor, n, start+int64(whole))
+		}
+	}
+	return nil
+}
+
+// Probe implements component.Prober.
+func (t *tailer) Probe(context.Context) (findings []string, err error) {
+	for _, g := range t.groups {
+		l := list(fsys.OS{}, []*group{g}, nil)
+		readable, problem := 0, l.problem
+		for _, s := range l.files {
+			if s.match.group == nil {
+				continue
+			}
+			if f, err := l.disk.Open(s.path); err != nil {
+				problem = explain(err)
+			} else if f.Close() == nil {
+				readable++
+			}
+		}
+		findings, err = append(findings, fmt.Sprintf("can read %d files of %s", readable, g.pattern)), errors.Join(err, problem)
+	}
+	return findings, err
+}
