@@ -51,8 +51,8 @@ func (s *Service) Log(daemon string) string { s.t.Helper(); return s.Ctl("log", 
 // Restore starts and thaws every daemon, and waits until the service works.
 func (s *Service) Restore() {
 	s.t.Helper()
-	s.Ctl("restore")
 	s.disturbed = false
+	s.Ctl("restore")
 }
 
 // Ctl runs an action of testbed/ctl and returns its output.

@@ -2,6 +2,9 @@
 # What the HDFS services share. Each keeps the settings that a client needs in
 # $dir/conf, and gives a daemon its own addresses and folders as -D options.
 
+# A daemon that a test restarts must not take on the test's identity.
+unset HADOOP_USER_NAME HADOOP_PROXY_USER KRB5CCNAME
+
 hadoop_sources=$TESTBED_HOME/hadoop
 hadoop=$TESTBED_CACHE/hadoop-$(cat "$hadoop_sources"/{pom.xml,*.java} | cksum | cut -d' ' -f1)
 
@@ -48,6 +51,7 @@ cluster() {
   site hdfs dfs.replication="$3" dfs.heartbeat.interval=1 \
     dfs.namenode.safemode.extension=0 dfs.namenode.redundancy.considerLoad=false \
     dfs.namenode.resource.du.reserved=0 dfs.datanode.hostname=localhost
+  echo '*.periodMillis=100' >"$dir/conf/hadoop-metrics2.properties" # how stale /jmx may be
 }
 
 namenode_class=org.apache.hadoop.hdfs.server.namenode.NameNode
@@ -70,7 +74,7 @@ datanode() {
 }
 
 # Hadoop's own commands, as the superuser. Client.java lists them.
-client=(env -u HADOOP_USER_NAME "${jvm[@]}" -Dtestbed.log=ERROR)
+client=("${jvm[@]}" -Dtestbed.log=ERROR)
 action_fs() { "${client[@]}" Client fs "$@"; }
 action_dfsadmin() { "${client[@]}" Client dfsadmin "$@"; }
 action_ec() { "${client[@]}" Client ec "$@"; }

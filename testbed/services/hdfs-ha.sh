@@ -12,6 +12,7 @@ configure() {
     dfs.namenode.shared.edits.dir="file://$dir/edits" \
     dfs.client.failover.proxy.provider.testbed=org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider \
     dfs.client.failover.sleep.base.millis=100 dfs.client.failover.sleep.max.millis=1000
+  site core ipc.client.rpc-timeout.ms=2000 # lets Hadoop's own client get past a frozen NameNode
   cp -r "$hadoop/formatted" "$dir/edits"
   for name in nn1 nn2; do
     rpc=$(free_port)
