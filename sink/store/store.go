@@ -7,9 +7,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"path"
 	"strings"
 	"time"
 
+	"millrace/component"
 	"millrace/internal/fsys"
 )
 
@@ -34,6 +36,9 @@ type Store interface {
 // ErrGone means that somebody else moved or deleted a file during its commit.
 var ErrGone = errors.New("neither the uploaded copy nor the published file exists")
 
+// ErrTaken means that a file of another size has the final name. Commit leaves both alone.
+var ErrTaken = component.WithRemedy(errors.New("a different file has that name"), "move that file away")
+
 // File is a finished local file and its place in a store.
 type File struct {
 	Staged string // path on Settings.Disk
@@ -43,6 +48,12 @@ type File struct {
 
 	InUsePrefix, InUseSuffix string // decorate the names of hidden copies
 }
+
+// Path returns where the file is published.
+func (f File) Path() string { return path.Join(f.Dir, f.Name) }
+
+// ProbeName returns a hidden name for the file that Probe writes and removes.
+func ProbeName() string { return File{Name: "millrace-probe"}.NewHiddenName() }
 
 // NewHiddenName returns a name for one upload attempt. It is never used twice,
 // because a call that timed out may still reach the store later.

@@ -1,0 +1,194 @@
+package dfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"millrace/sink/store"
+)
+
+const (
+	// With one of three DataNodes down, a third of the tries can succeed.
+	maxTries = 16
+	// Tries that end in a stall are slow, so they are limited by time as well.
+	retryTimeouts = 3
+	// How long the removal of a failed upload may outlast its context.
+	cleanUpGrace = time.Second
+)
+
+type hdfsStore struct {
+	cluster *Cluster
+	nodes   []NameNode
+	active  atomic.Int32 // index of the NameNode to try first
+}
+
+func (s *hdfsStore) Upload(ctx context.Context, f store.File) (string, error) {
+	token, err := s.upload(ctx, f)
+	return token, s.explain("upload", f.Path(), err)
+}
+
+func (s *hdfsStore) upload(ctx context.Context, f store.File) (string, error) {
+	staged, err := s.cluster.Disk.Open(f.Staged)
+	if err != nil {
+		return "", &localError{err}
+	}
+	defer func() { _ = staged.Close() }()
+	if info, err := staged.Stat(); err != nil {
+		return "", &localError{err}
+	} else if info.Size != f.Size {
+		return "", fmt.Errorf("%s has %d bytes, not %d", f.Staged, info.Size, f.Size)
+	}
+	err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.MakeDirs(ctx, f.Dir) })
+	if err != nil {
+		return "", err
+	}
+	return s.write(ctx, f.Dir, f.NewHiddenName, staged, f.Size)
+}
+
+// write makes a file under a new name, which it returns. The NameNode keeps
+// handing out a dead DataNode for ten minutes, so one failure says little.
+func (s *hdfsStore) write(ctx context.Context, dir string, newName func() string, content io.ReaderAt, size int64) (string, error) {
+	giveUp := time.Now().Add(retryTimeouts * s.cluster.CallTimeout)
+	for try := 1; ; try++ {
+		name := newName()
+		hidden := path.Join(dir, name)
+		err := s.create(ctx, hidden, content, size, try > 1)
+		if err == nil {
+			return name, nil
+		}
+		if removal := s.cleanUp(ctx, hidden); errors.Is(removal, ErrUnavailable) && ctx.Err() == nil {
+			return "", removal // the true cause, even if it looked like a DataNode's fault
+		} else if removal != nil || !errors.Is(err, ErrDataNode) || try == maxTries || time.Now().After(giveUp) {
+			return "", err
+		}
+	}
+}
+
+func (s *hdfsStore) create(ctx context.Context, name string, content io.ReaderAt, size int64, retry bool) error {
+	err := s.watch(ctx, func(ctx context.Context) error {
+		return s.nodes[s.active.Load()].Create(ctx, name, io.NewSectionReader(progressReader{ctx, content}, 0, size), retry)
+	})
+	if errors.Is(err, errStalled) {
+		return fmt.Errorf("%w: %w", ErrDataNode, err)
+	} else if err != nil {
+		return err
+	}
+	info, err := s.stat(ctx, name)
+	if err == nil && info.Size != size {
+		return fmt.Errorf("%w: the copy has %d bytes, not %d", ErrDataNode, info.Size, size)
+	}
+	return err
+}
+
+// cleanUp removes a file, with a brief try even after ctx has ended.
+func (s *hdfsStore) cleanUp(ctx context.Context, name string) error {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpGrace, cancel) })()
+	return s.remove(longer, name)
+}
+
+func (s *hdfsStore) Commit(ctx context.Context, f store.File, token string) error {
+	return s.explain("publish", f.Path(), s.commit(ctx, f, path.Join(f.Dir, token)))
+}
+
+func (s *hdfsStore) commit(ctx context.Context, f store.File, hidden string) error {
+	info, err := s.stat(ctx, f.Path())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Rename(ctx, hidden, f.Path()) })
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		// A rename whose reply was lost may have run since the first look.
+		if info, err = s.stat(ctx, f.Path()); errors.Is(err, fs.ErrNotExist) {
+			return store.ErrGone
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if info.IsDir || info.Size != f.Size {
+		return store.ErrTaken
+	}
+	// A NameNode shows a rename before its journal has it. A later change is
+	// answered only once the journal has both.
+	err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Touch(ctx, f.Path()) })
+	// A file that was moved or locked since then has had such a change already.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return s.remove(ctx, hidden)
+}
+
+func (s *hdfsStore) Sweep(ctx context.Context, f store.File, keep string) error {
+	var stale []string
+	err := s.onActive(ctx, func(ctx context.Context, node NameNode) error {
+		return node.List(ctx, f.Dir, func(name string) {
+			progress(ctx)
+			if f.Owns(name) && name != keep {
+				stale = append(stale, name)
+			}
+		})
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for i := 0; i < len(stale) && err == nil; i++ {
+		err = s.remove(ctx, path.Join(f.Dir, stale[i]))
+	}
+	return s.explain("clear up after", f.Path(), err)
+}
+
+func (s *hdfsStore) Probe(ctx context.Context, dir string) error {
+	return s.explain("write under", dir, s.probe(ctx, dir))
+}
+
+// probe writes to the deepest directory that exists, which takes the same
+// rights as making the missing ones there.
+func (s *hdfsStore) probe(ctx context.Context, dir string) error {
+	info, err := s.stat(ctx, dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && path.Dir(dir) != dir:
+		return s.probe(ctx, path.Dir(dir))
+	case err != nil:
+		return err
+	case !info.IsDir:
+		return fmt.Errorf("%s: %w", dir, syscall.ENOTDIR)
+	}
+	name, err := s.write(ctx, dir, store.ProbeName, bytes.NewReader([]byte{'\n'}), 1)
+	if err != nil {
+		return err
+	}
+	return s.cleanUp(ctx, path.Join(dir, name))
+}
+
+func (s *hdfsStore) Close() error {
+	for _, node := range s.nodes {
+		node.Close()
+	}
+	return nil
+}
+
+func (s *hdfsStore) stat(ctx context.Context, name string) (info Info, err error) {
+	err = s.onActive(ctx, func(ctx context.Context, node NameNode) (err error) {
+		info, err = node.Stat(ctx, name)
+		return err
+	})
+	return info, err
+}
+
+func (s *hdfsStore) remove(ctx context.Context, name string) error {
+	err := s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Remove(ctx, name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package webhdfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"millrace/component"
+	"millrace/sink/store/internal/dfs"
+)
+
+// Create asks the NameNode for a DataNode, and sends the content there.
+func (n *nameNode) Create(ctx context.Context, path string, content *io.SectionReader, _ bool) error {
+	layout := n.cluster.Layout
+	query := url.Values{
+		"op":                 {"CREATE"},
+		"createflag":         {"CREATE,SYNC_BLOCK"}, // fsync at the end of each block
+		"createparent":       {"false"},
+		"permission":         {octal(layout.FileMode())},
+		"unmaskedpermission": {"666"},
+	}
+	if layout.Replication != 0 {
+		query.Set("replication", strconv.Itoa(layout.Replication))
+	}
+	if layout.BlockSize != 0 {
+		query.Set("blocksize", strconv.FormatInt(layout.BlockSize, 10))
+	}
+	var location string
+	err := n.call(ctx, http.MethodPut, path, query, func(reply *http.Response) error {
+		location = reply.Header.Get("Location")
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	target, err := url.Parse(location)
+	if err != nil || target.Host == "" {
+		return errors.New("the NameNode named no DataNode to write to") // err would quote the token
+	}
+	defer n.cancelToken(ctx, target.Query().Get("delegation"))
+	if n.protocol == "https" && target.Scheme != "https" {
+		return component.WithRemedy(fmt.Errorf("the NameNode named DataNode %s without TLS", target.Host),
+			"set dfs.http.policy to HTTPS_ONLY on the DataNodes")
+	}
+	return n.put(ctx, target, content)
+}
+
+func (n *nameNode) put(ctx context.Context, target *url.URL, content *io.SectionReader) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, target.String(), content)
+	if err != nil {
+		return withoutURL(err)
+	}
+	request.ContentLength = content.Size()
+	request.Header.Set("Content-Type", "application/octet-stream")
+	if target.Host == n.address { // an HttpFS gateway takes the data itself
+		if err := n.authenticate(request); err != nil {
+			return err
+		}
+	}
+	reply, err := n.transport.RoundTrip(request)
+	if dfs.IsLocal(err) {
+		return err
+	} else if err != nil {
+		return advise(fmt.Errorf("%w: %s: %v", dfs.ErrDataNode, target.Host, err), err)
+	}
+	defer closeBody(reply)
+	if reply.StatusCode != http.StatusCreated {
+		return refusal(reply)
+	}
+	return nil
+}
+
+// cancelToken spares the NameNode from keeping, for a day, the delegation token
+// that it issues with each redirect. If this fails, the token merely expires.
+func (n *nameNode) cancelToken(ctx context.Context, token string) {
+	if token != "" {
+		_ = n.call(ctx, http.MethodPut, "/", url.Values{"op": {"CANCELDELEGATIONTOKEN"}, "token": {token}}, nil)
+	}
+}
+
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
