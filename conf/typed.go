@@ -40,7 +40,7 @@ func Typed[T any](o *Options, option Option, parse func(string) (T, error)) (val
 func (o *Options) Bool(key string, fallback bool, meaning string) bool {
 	option := Option{Key: key, Type: "boolean", Default: strconv.FormatBool(fallback), Meaning: meaning}
 	return Typed(o, option, func(text string) (bool, error) {
-		choice, err := choose(text, "true", "false")
+		choice, err := OneOf(text, "true", "false")
 		return choice == "true", err
 	})
 }
@@ -48,10 +48,11 @@ func (o *Options) Bool(key string, fallback bool, meaning string) bool {
 // Choice declares an option that is one of choices, in any case. The first is the default.
 func (o *Options) Choice(key, meaning string, choices ...string) string {
 	option := Option{Key: key, Type: strings.Join(choices, ", "), Default: choices[0], Meaning: meaning}
-	return Typed(o, option, func(text string) (string, error) { return choose(text, choices...) })
+	return Typed(o, option, func(text string) (string, error) { return OneOf(text, choices...) })
 }
 
-func choose(text string, choices ...string) (string, error) {
+// OneOf returns the choice that text names, in any case.
+func OneOf(text string, choices ...string) (string, error) {
 	if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, text) }); i >= 0 {
 		return choices[i], nil
 	}

@@ -42,6 +42,8 @@ type Batch struct {
 	Position []Change
 	// OnDurable, if set, is called after that transaction, in batch order.
 	OnDurable func()
+	// Urgent asks for that transaction at once, because a sender awaits its answer.
+	Urgent bool
 
 	Rejects []Reject
 

@@ -94,3 +94,15 @@ func (b *Batch) push(h header, n int) link {
 	b.headers = append(b.headers, h)
 	return link(len(b.headers))
 }
+
+// HeaderMap returns a copy of e's headers, TimeHeader included. It is for code that is not in a hurry.
+func (b *Batch) HeaderMap(e *Event) map[string]string {
+	headers := map[string]string{}
+	for name, value := range b.Headers(e) {
+		headers[name] = string(value)
+	}
+	if e.Time != NoTime {
+		headers[TimeHeader] = strconv.FormatInt(e.Time, 10)
+	}
+	return headers
+}

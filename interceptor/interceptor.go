@@ -13,8 +13,8 @@ import (
 // once, from different goroutines; the agent restores their order.
 type Interceptor interface {
 	// Intercept may set times and headers, replace bodies, and drop or reject
-	// events. An error means "try later": the flow waits, and the same batch
-	// comes again, so leave it unchanged.
+	// events. An error means "try later": the flow waits, and the same events
+	// come again. A panic costs only the events that cause it, which are rejected.
 	Intercept(ctx context.Context, b *event.Batch) error
 }
 

@@ -23,7 +23,8 @@ type Sink interface {
 	// Room returns nil if the sink can take a batch now, or else why not. The
 	// flow waits, and goes on making checkpoints.
 	Room() error
-	// Write takes the events of b. It must not change b or keep its bytes.
+	// Write takes the events of b. It may reject some, but must not
+	// otherwise change b or keep its bytes.
 	Write(ctx context.Context, b *event.Batch) error
 	// Prepare makes all that was written durable, and returns the changes to
 	// the sink's state that say so. They are stored in one transaction with the
@@ -36,12 +37,18 @@ type Sink interface {
 
 // Task delivers events that a checkpoint has made durable. The agent runs tasks
 // beside the flow and repeats each until it succeeds. Those with the same
-// Destination run in order; a failing destination holds up no other.
+// Destination run in order; a failing destination holds up no other. A sink that
+// returns tasks is also a component.Reporter; any other has delivered at Commit.
 type Task struct {
 	Destination   string
 	Events, Bytes int64
 	Run           func(ctx context.Context) error
 }
+
+// ErrUnavailable, wrapped in Write's error, means that the other end did not
+// take the batch and the sink needs no recovery. The agent gives the batch to
+// another sink on the channel, or to this one again after a pause.
+var ErrUnavailable = errors.New("unavailable")
 
 // ErrSetAside, wrapped in a task's error, ends the task: its events cannot be
 // delivered safely, and what is left of them is kept for an operator.

@@ -77,13 +77,7 @@ func Each(disk fsys.FS, dir string, state map[string][]byte, use func(Record) er
 }
 
 func recordOf(b *event.Batch, e *event.Event) Record {
-	r := Record{Body: b.Body(e), Headers: map[string]string{}}
-	for name, value := range b.Headers(e) {
-		r.Headers[name] = string(value)
-	}
-	if e.Time != event.NoTime {
-		r.Headers[event.TimeHeader] = strconv.FormatInt(e.Time, 10)
-	}
+	r := Record{Body: b.Body(e), Headers: b.HeaderMap(e)}
 	take := func(name string) string {
 		defer delete(r.Headers, name)
 		return r.Headers[name]

@@ -87,3 +87,9 @@ func (s *Store) Commit(context.Context) (_ []sink.Task, err error) {
 	s.expiring = nil
 	return nil, err
 }
+
+// HoldsAny reports whether a store's state has any rejects in it.
+func HoldsAny(state map[string][]byte) bool {
+	index, err := seglog.LoadIndex(state)
+	return err != nil || len(index.Segments) > 0
+}

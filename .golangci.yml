@@ -1,0 +1,18 @@
+version: "2"
+run:
+  build-tags: [testbed, soak]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - intrange
+    - misspell
+    - nolintlint
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,158 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"millrace/component"
+)
+
+// The socket is in a folder of its own, which only the owner may enter.
+const controlDir, controlName = "run", "control.sock"
+
+// withSocketPath calls use with a short path to the socket, since an address holds only 107 bytes.
+func withSocketPath(stateDir string, use func(path string) error) error {
+	dir, err := os.Open(filepath.Join(stateDir, controlDir))
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), controlName)), dir.Close())
+}
+
+func (a *Agent) serveControl() error {
+	socket := filepath.Join(a.dir, controlDir, controlName)
+	var listener *net.UnixListener
+	err := os.MkdirAll(filepath.Dir(socket), 0o700)
+	if err == nil {
+		_ = os.Remove(socket) // left by a crash; we hold the lock
+		err = withSocketPath(a.dir, func(path string) (err error) {
+			listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path})
+			return err
+		})
+	}
+	if err != nil {
+		a.log.Warn("status, top and tap will not work, because the control socket cannot be made", "error", err)
+		return nil
+	}
+	listener.SetUnlinkOnClose(false)
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(a.Status()) })
+	mux.HandleFunc("GET /tap", a.serveTap)
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // ends with Close
+	a.release = append(a.release, func() error {
+		_ = os.Remove(socket) // a stale one is harmless
+		return server.Close()
+	})
+	return os.Chmod(socket, 0o600)
+}
+
+const maxSamplesPerSecond = 10_000
+
+func (a *Agent) serveTap(w http.ResponseWriter, request *http.Request) {
+	stage := request.FormValue("stage")
+	point, err := a.tapPoint(stage)
+	perSecond, _ := strconv.Atoi(request.FormValue("rate"))
+	if perSecond < 1 || perSecond > maxSamplesPerSecond {
+		err = fmt.Errorf("the rate must be from 1 to %d", maxSamplesPerSecond)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	t := newTap(stage, perSecond)
+	t.attach(point, true)
+	defer func() { t.attach(point, false) }()
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+	for out := json.NewEncoder(w); err == nil; {
+		if err = http.NewResponseController(w).Flush(); err != nil {
+			return
+		}
+		select {
+		case sample := <-t.samples:
+			err = out.Encode(sample)
+		case <-request.Context().Done():
+			return
+		case <-check.C: // follow the stage through a reload
+			if moved, _ := a.tapPoint(stage); moved != nil && moved != point {
+				t.attach(point, false)
+				t.attach(moved, true)
+				point = moved
+			}
+		}
+	}
+}
+
+// Client talks to the agent that runs on a state directory.
+type Client struct{ StateDir string }
+
+// ErrNotRunning is a Client's error when no agent answers.
+var ErrNotRunning = errors.New("no agent is running")
+
+// Status asks the agent how it is doing.
+func (c Client) Status(ctx context.Context) (status Status, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err = c.get(ctx, "/status", func(in *json.Decoder) error { return in.Decode(&status) })
+	return status, err
+}
+
+// Tap calls use with samples of a stage, at most perSecond of them, until it returns an error or the agent stops.
+func (c Client) Tap(ctx context.Context, stage string, perSecond int, use func(Sample) error) error {
+	query := url.Values{"stage": {stage}, "rate": {strconv.Itoa(perSecond)}}
+	return c.get(ctx, "/tap?"+query.Encode(), func(in *json.Decoder) error {
+		for {
+			var sample Sample
+			if err := in.Decode(&sample); err != nil {
+				return errors.New("the agent has stopped")
+			}
+			if err := use(sample); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+func (c Client) get(ctx context.Context, path string, read func(*json.Decoder) error) error {
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+		err = withSocketPath(c.StateDir, func(path string) (err error) {
+			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+			return err
+		})
+		return conn, err
+	}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://agent"+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := transport.RoundTrip(request)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return component.WithRemedy(fmt.Errorf("only its owner may open %s", c.StateDir), "run this as the agent's user, or with sudo")
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%w on %s", ErrNotRunning, c.StateDir)
+	case err != nil:
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		message, _ := io.ReadAll(response.Body)
+		return errors.New(strings.TrimSpace(string(message)))
+	}
+	return read(json.NewDecoder(response.Body))
+}

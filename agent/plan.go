@@ -1,0 +1,214 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"millrace/channel"
+	"millrace/component"
+	"millrace/conf"
+	"millrace/interceptor"
+	"millrace/internal/rejects"
+	"millrace/sink"
+	"millrace/source"
+)
+
+// Plan is one agent of a configuration, checked and built but not started. It can be started once.
+type Plan struct {
+	Name     string
+	Config   string // absolute path
+	StateDir string // from the stateDir key; may be empty
+	// Problems holds the warnings and notes.
+	Problems conf.Problems
+
+	file  *conf.File
+	parts []*part
+}
+
+// Load reads a configuration and builds the named agent, or the only one if name
+// is empty. If the file has errors, they are returned as conf.Problems, with its warnings.
+func Load(path, name string) (*Plan, error) {
+	file, err := conf.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return Build(file, name)
+}
+
+// Build is Load for a file that is already parsed.
+func Build(file *conf.File, name string) (*Plan, error) {
+	switch agents := file.Agents(); {
+	case len(agents) == 0:
+		return nil, fmt.Errorf("%s defines no agent; it needs lines such as a1.sources = r1, a1.channels = c1 and a1.sinks = k1", file.Path)
+	case name == "" && len(agents) == 1:
+		name = agents[0]
+	case name == "":
+		return nil, fmt.Errorf("%s defines the agents %q; choose one with -n", file.Path, agents)
+	case !slices.Contains(agents, name):
+		return nil, fmt.Errorf("%s defines no agent %q, only %q; correct -n", file.Path, name, agents)
+	}
+	config, err := filepath.Abs(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	file.Problems = nil
+	plan := &Plan{Name: name, Config: config, file: file}
+	o := file.Under(name)
+	plan.configure(o)
+	plan.checkWiring(o)
+	file.WarnUnused(name)
+	if len(file.Problems.AtLeast(conf.Error)) > 0 {
+		return nil, file.Problems.AtLeast(conf.Warning)
+	}
+	plan.Problems = file.Problems.AtLeast(conf.Note)
+	return plan, nil
+}
+
+// LogProblems logs the plan's warnings.
+func (plan *Plan) LogProblems(log *slog.Logger) {
+	for _, p := range plan.Problems.AtLeast(conf.Warning) {
+		log.Warn(p.String())
+	}
+}
+
+func (plan *Plan) configure(o *conf.Options) {
+	for _, kind := range []string{kindSource, kindChannel, kindSink} {
+		for _, name := range o.List(kind+"s", "The names of the agent's "+kind+"s.") {
+			plan.parts = append(plan.parts, buildPart(kind, name, o.Under(kind+"s."+name)))
+		}
+	}
+	for _, name := range o.List("sinkgroups", "The names of its sink groups.") {
+		plan.configureGroup(o.Under("sinkgroups." + name))
+	}
+	plan.StateDir = o.String("stateDir", "", "Where the agent keeps its state. `--state-dir` overrides it.")
+}
+
+func buildPart(kind, name string, o *conf.Options) *part {
+	p := &part{kind: kind, name: name}
+	switch kind {
+	case kindSource:
+		configureRoutes(p, o)
+		for _, step := range o.List("interceptors", "The names of its interceptors, in order.") {
+			p.chain = append(p.chain, buildPart(kindInterceptor, name+"."+step, o.Under("interceptors."+step)))
+		}
+		if p.selector.multiplexing {
+			p.chain = append(p.chain, &part{kind: kindInterceptor, name: name + ".selector", typeName: "multiplexing", interceptor: interceptor.Func(p.selector.rejectUnmapped)})
+		}
+		p.rejects = rejects.New(o)
+		p.source = build(p, &source.Types, o)
+	case kindInterceptor:
+		p.interceptor = build(p, &interceptor.Types, o)
+	case kindChannel:
+		p.channel = build(p, &channel.Types, o)
+		if p.sink, p.source = p.channel.In, p.channel.Out; p.source != nil {
+			p.rejects = rejects.New(o)
+		}
+	case kindSink:
+		if p.channels = o.RequiredList("channel", "The channel that it drains. Sinks on one channel share its events."); len(p.channels) > 1 {
+			o.Errorf("channel", "a sink drains one channel; add a sink for each")
+		}
+		p.sink = build(p, &sink.Types, o)
+	}
+	p.values, p.public = o.Values(), o.PublicValues()
+	return p
+}
+
+func configureRoutes(p *part, o *conf.Options) {
+	p.channels = o.RequiredList("channels", "The channels that it fills.")
+	p.selector = configureSelector(o, p.channels)
+	p.rejectChannel = o.String("rejects.channel", "", "A channel for rejected events, instead of the reject store. Headers named `reject.*` say why.")
+}
+
+// build makes the component that the `type` key names.
+func build[T any](p *part, types *component.Registry[T], o *conf.Options) (built T) {
+	option := conf.Option{Key: "type", Type: "text", Required: true, Meaning: "The component's type: " + strings.Join(typeNames(types), ", ") + "."}
+	spec := conf.Typed(o, option, func(name string) (component.Spec[T], error) {
+		spec, found := types.Find(name)
+		if !found {
+			return spec, errors.New(unknownType(p.kind, name, typeNames(types), o))
+		}
+		return spec, nil
+	})
+	if spec.New == nil {
+		o.Skip()
+		return built
+	}
+	p.typeName = spec.Type
+	return spec.New(o)
+}
+
+func typeNames[T any](types *component.Registry[T]) (names []string) {
+	for _, spec := range types.Specs() {
+		names = append(names, spec.Type)
+	}
+	return names
+}
+
+func unknownType(kind, name string, known []string, o *conf.Options) string {
+	if nearest := conf.Nearest(name, known); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	if kind == kindInterceptor && strings.Contains(name, ".") {
+		// The same class name means seconds in one shop and milliseconds in the next, so nothing is guessed from it.
+		return strings.ReplaceAll(`millrace cannot run a Java class. Put in its place the lines for what the class does:
+  to drop lines that are not JSON:
+    @type = etl
+  to take the time from the event:
+    @type = event_time
+    @field = ts
+  to copy a field to a header:
+    @type = json_headers
+    @headers.tableName = table`, "@", o.FullKey(""))
+	}
+	return fmt.Sprintf("there is no such %s; the types are %s", kind, strings.Join(known, ", "))
+}
+
+func (plan *Plan) find(kind, name string) *part {
+	if i := slices.IndexFunc(plan.parts, func(p *part) bool { return p.kind == kind && p.name == name }); i >= 0 {
+		return plan.parts[i]
+	}
+	return nil
+}
+
+func (plan *Plan) checkWiring(o *conf.Options) {
+	var channels []string
+	for _, p := range plan.parts {
+		if p.kind == kindChannel {
+			channels = append(channels, p.name)
+		}
+	}
+	if len(channels) == 0 {
+		o.Errorf("channels", "missing; list the agent's channels, such as c1")
+	}
+	used := map[string]map[string]bool{kindSource: {}, kindSink: {}}
+	attach := func(p *part, key, name string) {
+		if used[p.kind][name] = true; !slices.Contains(channels, name) {
+			o.Errorf(p.kind+"s."+p.name+"."+key, "there is no channel %q; add it to %s, or name %s",
+				name, o.FullKey("channels"), cmp.Or(conf.Nearest(name, channels), "one that is listed there"))
+		}
+	}
+	for _, p := range plan.parts {
+		for _, name := range p.channels {
+			attach(p, map[string]string{kindSource: "channels", kindSink: "channel"}[p.kind], name)
+		}
+		if p.rejectChannel != "" {
+			attach(p, "rejects.channel", p.rejectChannel)
+		}
+	}
+	for _, name := range channels {
+		switch p, key := plan.find(kindChannel, name), "channels."+name+".type"; {
+		case p.typeName == "" || used[kindSink][name]:
+		case !used[kindSource][name]:
+			o.Warnf(key, "no source or sink uses this channel")
+		case p.sink == nil:
+			o.Errorf(key, "no sink drains this channel, so its events would be lost; give a sink the line channel = %s", name)
+		default:
+			o.Warnf(key, "no sink drains this channel, so its sources will wait once it is full")
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"millrace/component"
+	"millrace/internal/fsys"
+	"millrace/internal/ledger"
+)
+
+// Where the shipped systemd units keep state.
+const systemStateHome = "/var/lib/millrace"
+
+func stateHome() (string, error) {
+	if dirs := os.Getenv("STATE_DIRECTORY"); dirs != "" {
+		return filepath.SplitList(dirs)[0], nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "millrace"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", component.WithRemedy(errors.New("no home folder to keep state in"), "pass --state-dir")
+	}
+	return filepath.Join(home, ".local/state/millrace"), nil
+}
+
+// stateName tells apart the many agents that are all named a1.
+func stateName(agent, config string) string {
+	sum := sha256.Sum256([]byte(config))
+	return fmt.Sprintf("%s-%x", fileName(agent), sum[:6])
+}
+
+func chooseStateDir(plan *Plan, options Options) (string, error) {
+	if dir := cmp.Or(options.StateDir, plan.StateDir); dir != "" {
+		return filepath.Abs(dir)
+	}
+	home, err := stateHome()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(home, stateName(plan.Name, plan.Config))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	others, _ := os.ReadDir(home) // absent on the very first start
+	for _, entry := range others {
+		other := filepath.Join(home, entry.Name())
+		spaces, err := ledger.Read(fsys.OS{}, other)
+		r, _ := readRoster(spaces[agentSpace])
+		if err != nil || !r.shares(plan, kindSource) {
+			continue
+		}
+		switch sameOutput, left := r.shares(plan, kindSink), r.ownerLeft(); {
+		case sameOutput && left:
+			options.Log.Info("the configuration was moved or its agent renamed, so its state moves with it", "from", r.owner.Config, "state", other)
+			return dir, moveState(other, dir, plan)
+		case sameOutput || left:
+			return "", component.WithRemedy(
+				fmt.Errorf("agent %s of %s has already read these inputs, and this one would begin again from the start", r.owner.Agent, r.owner.Config),
+				"to go on from there, pass --state-dir %s; to begin again, pass --state-dir with a new folder", other)
+		}
+	}
+	return dir, nil
+}
+
+func moveState(from, to string, plan *Plan) error {
+	unlock, err := lockStateDir(from, plan)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(from, to), fsys.OS{}.Sync(filepath.Dir(to)), unlock())
+}
+
+// ownerLeft reports whether the configuration that made this state no longer defines its agent.
+func (r roster) ownerLeft() bool {
+	text, err := os.ReadFile(r.owner.Config)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !strings.Contains(string(text), r.owner.Agent+".")
+}
+
+// checkOwner keeps two agents from using one state directory in turn, which would split their events between them.
+func (r roster) checkOwner(plan *Plan, dir string) error {
+	sameOwner := r.owner.Agent == plan.Name && r.owner.Config == plan.Config
+	if r.owner.ID == "" || sameOwner || r.shares(plan, kindSink) || r.ownerLeft() {
+		return nil
+	}
+	return component.WithRemedy(fmt.Errorf("the state in %s belongs to agent %s of %s, which writes elsewhere", dir, r.owner.Agent, r.owner.Config),
+		"give each agent its own state directory; or, if this configuration replaces that one, remove or rename that file")
+}
+
+// lockStateDir creates dir if need be, and holds it against other processes.
+func lockStateDir(dir string, plan *Plan) (unlock func() error, err error) {
+	if err := fsys.MakeDirs(fsys.OS{}, filepath.Dir(dir), 0o777); err != nil {
+		return nil, stateDirError(err)
+	}
+	if err := fsys.MakeDirs(fsys.OS{}, dir, 0o700); err != nil {
+		return nil, stateDirError(err)
+	}
+	// A folder that holds other things is not ours to close; the ones that we make in it are private anyway.
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		_ = os.Chmod(dir, 0o700) // fails if another user owns it
+	}
+	f, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, stateDirError(err)
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = f.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, stateDirError(&fs.PathError{Op: "lock", Path: f.Name(), Err: err})
+		}
+		holder, _ := os.ReadFile(f.Name())
+		return nil, component.WithRemedy(fmt.Errorf("the state in %s is in use by %s", dir, cmp.Or(string(holder), "another process")),
+			"stop that one, or give this agent its own --state-dir")
+	}
+	if f.Truncate(0) == nil { // the note is a courtesy, which a full disk may deny
+		_, _ = fmt.Fprintf(f, "process %d (agent %s of %s)", os.Getpid(), plan.Name, plan.Config)
+	}
+	return f.Close, nil
+}
+
+func stateDirError(err error) error {
+	return component.WithRemedy(fmt.Errorf("state directory: %w", err), "pass --state-dir with a folder that this user may write")
+}
+
+// FindStateDirs returns the state directories in the default places that this user can see.
+// With a plan, it returns only that agent's.
+func FindStateDirs(plan *Plan) (dirs []string) {
+	if plan != nil && plan.StateDir != "" {
+		return []string{plan.StateDir}
+	}
+	name := "*"
+	if plan != nil {
+		name = stateName(plan.Name, plan.Config)
+	}
+	patterns := []string{filepath.Join(systemStateHome, name), filepath.Join(systemStateHome, "*", name)}
+	if home, err := stateHome(); err == nil && !strings.HasPrefix(home, systemStateHome) {
+		patterns = append(patterns, filepath.Join(home, name))
+	}
+	for _, pattern := range patterns {
+		ledgers, _ := filepath.Glob(filepath.Join(pattern, "ledger")) // an odd home folder finds nothing
+		for _, path := range ledgers {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,94 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"millrace/agent"
+)
+
+func statusCommand() *cobra.Command {
+	var t target
+	var asJSON bool
+	c := &cobra.Command{
+		Use:   "status",
+		Short: "Show how the running agents are doing",
+		Long: `Show for each flow how far behind it is, what is staged, and the last error with
+what to do about it. The exit status is 1 if no agent answers.`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			found, err := t.running(c.Context())
+			for i := 0; i < len(found) && err == nil; i++ {
+				if asJSON {
+					err = printJSON(c.OutOrStdout(), found[i])
+				} else {
+					_, err = io.WriteString(c.OutOrStdout(), strings.Repeat("\n", min(i, 1))+describe(found[i]))
+				}
+			}
+			return err
+		},
+	}
+	t.register(c)
+	c.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each agent")
+	return c
+}
+
+func describe(status agent.Status) string {
+	text := agentLine(status) + fmt.Sprintf("config %s\nstate  %s\n", status.Config, status.StateDir) + reloadLines(status)
+	for _, f := range status.Flows {
+		t := table{{"  COMPONENT", "TYPE", ">IN", ">OUT", ">FILTERED", ">REJECTED", ">PENDING"}}
+		for _, c := range f.Components {
+			t = append(t, []string{"  " + c.Name, c.Type, humanize.Comma(c.EventsIn), humanize.Comma(c.EventsOut),
+				humanize.Comma(c.Filtered), humanize.Comma(c.Rejected), pending(c)})
+		}
+		text += "\n" + flowLine(f) + t.String() + problemLines(f.Problem)
+	}
+	return printable(text)
+}
+
+func agentLine(status agent.Status) string {
+	return fmt.Sprintf("agent  %s, version %s, pid %d, up %s\n", status.Agent, status.Version, status.PID, seconds(time.Since(status.Started).Seconds()))
+}
+
+func reloadLines(status agent.Status) string {
+	if status.Reload == nil {
+		return ""
+	}
+	return "The last reload was refused, so an older configuration is running.\n" + problemLines(status.Reload)
+}
+
+func flowLine(f agent.FlowStatus) string {
+	state := f.State
+	if state != agent.Running {
+		state = strings.ToUpper(state)
+	}
+	return fmt.Sprintf("flow %s: %s, behind by %s (%s), staged %s (%s events)\n",
+		f.Name, state, size(f.BehindBytes), seconds(f.BehindSeconds), size(f.StagedBytes), humanize.Comma(f.StagedEvents))
+}
+
+func pending(c agent.ComponentStatus) string {
+	switch {
+	case c.PendingBytes == 0:
+		return "-"
+	case c.PendingSeconds < 1:
+		return size(c.PendingBytes)
+	}
+	return size(c.PendingBytes) + ", " + seconds(c.PendingSeconds)
+}
+
+func problemLines(p *agent.Problem) string {
+	switch {
+	case p == nil:
+		return ""
+	case !p.Ongoing:
+		return fmt.Sprintf("  last error, %s and now over: %s\n", humanize.Time(p.Since), p.Error)
+	case p.Since.IsZero():
+		return fmt.Sprintf("  error: %s\n  to do: %s\n", p.Error, p.Remedy)
+	}
+	return fmt.Sprintf("  error for %s: %s\n  to do: %s\n", seconds(time.Since(p.Since).Seconds()), p.Error, p.Remedy)
+}

@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"millrace/agent"
+)
+
+func tapCommand() *cobra.Command {
+	var t target
+	var perSecond, limit int
+	c := &cobra.Command{
+		Use:   "tap [STAGE]",
+		Short: "Print a sample of the events at a stage",
+		Long: `Print a sample of events as JSON lines, as they leave a source (r1) or an
+interceptor (r1.clean), or enter a channel (c1) or a sink (k1); "rejects" is the
+rejected ones. The default is the first flow's last stage. A tap never slows a flow.`,
+		Example: "  millrace tap r1.when --limit 5\n  millrace tap rejects",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(c *cobra.Command, stage []string) error {
+			client, err := t.client(c.Context())
+			if err != nil {
+				return err
+			}
+			if len(stage) == 0 {
+				status, err := client.Status(c.Context())
+				if err != nil || len(status.Flows) == 0 {
+					return errors.Join(err, errors.New("name a stage"))
+				}
+				components := status.Flows[0].Components
+				last := components[len(components)-1]
+				stage = []string{last.Name}
+			}
+			printed := 0
+			err = client.Tap(c.Context(), stage[0], perSecond, func(s agent.Sample) error {
+				err := printJSON(c.OutOrStdout(), sampleLine{s.Stage, s.File, s.Offset, s.Headers, bodyOf(s.Body)})
+				if printed++; err == nil && printed == limit {
+					return io.EOF
+				}
+				return err
+			})
+			if errors.Is(err, io.EOF) || c.Context().Err() != nil {
+				return nil
+			}
+			return err
+		},
+	}
+	t.register(c)
+	c.Flags().IntVar(&perSecond, "rate", 10, "the most events a second")
+	c.Flags().IntVar(&limit, "limit", 0, "exit after this many events (default: no limit)")
+	return c
+}
+
+type sampleLine struct {
+	Stage   string            `json:"stage"`
+	File    string            `json:"file,omitempty"`
+	Offset  int64             `json:"offset"`
+	Headers map[string]string `json:"headers"`
+	body
+}

@@ -1,0 +1,86 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"millrace/agent"
+)
+
+// target is the flags that pick an agent's state directory.
+type target struct {
+	configFlags
+	stateDir string
+}
+
+const targetHelp = `
+
+The agent is named by --state-dir or by -f. With neither, it is looked for in the
+default places, /var/lib/millrace and ~/.local/state/millrace.`
+
+func (t *target) register(c *cobra.Command) {
+	t.configFlags.register(c)
+	c.Flags().StringVar(&t.stateDir, "state-dir", "", "the agent's state `folder`")
+	c.Long += targetHelp
+}
+
+func (t *target) candidates() ([]string, error) {
+	if t.stateDir != "" {
+		return []string{t.stateDir}, nil
+	}
+	var plan *agent.Plan
+	if t.file != "" {
+		var err error
+		if plan, err = t.load(); err != nil {
+			return nil, err
+		}
+	}
+	dirs := agent.FindStateDirs(plan)
+	if len(dirs) == 0 {
+		return nil, errors.New("found no agent's state; pass --state-dir, or use sudo if the agent runs as another user")
+	}
+	return dirs, nil
+}
+
+// running returns the agents that answer, and their status.
+func (t *target) running(ctx context.Context) (found []agent.Status, err error) {
+	dirs, err := t.candidates()
+	for _, dir := range dirs {
+		status, statusErr := agent.Client{StateDir: dir}.Status(ctx)
+		if err = statusErr; err == nil {
+			found = append(found, status)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
+}
+
+// client returns the one running agent.
+func (t *target) client(ctx context.Context) (agent.Client, error) {
+	found, err := t.running(ctx)
+	if err != nil {
+		return agent.Client{}, err
+	}
+	var dirs []string
+	for _, status := range found {
+		dirs = append(dirs, status.StateDir)
+	}
+	dir, err := only(dirs)
+	if t.stateDir != "" {
+		dir = t.stateDir // the agent may see the folder under another path
+	}
+	return agent.Client{StateDir: dir}, err
+}
+
+func only(dirs []string) (string, error) {
+	if len(dirs) > 1 {
+		return "", fmt.Errorf("there are several agents; choose one with --state-dir:\n  %s", strings.Join(dirs, "\n  "))
+	}
+	return dirs[0], nil
+}

@@ -1,0 +1,146 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"millrace/agent"
+)
+
+func topCommand() *cobra.Command {
+	var t target
+	c := &cobra.Command{
+		Use:   "top",
+		Short: "Watch a running agent",
+		Long:  "Show an agent's status live, with each component's rate and its recent course. q quits.",
+		Args:  cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+				return errors.New("top needs a terminal; use status, or status --json")
+			}
+			client, err := t.client(c.Context())
+			if err != nil {
+				return err
+			}
+			return watch(c.Context(), client)
+		},
+	}
+	t.register(c)
+	return c
+}
+
+func watch(ctx context.Context, client agent.Client) error {
+	const enterScreen, leaveScreen = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
+	before, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = term.Restore(int(os.Stdin.Fd()), before) }()
+	fmt.Print(enterScreen)
+	defer fmt.Print(leaveScreen)
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	go func() {
+		defer quit()
+		for key := make([]byte, 1); !strings.ContainsRune("qQ\x03\x04", rune(key[0])); {
+			if _, err := os.Stdin.Read(key); err != nil {
+				return
+			}
+		}
+	}()
+
+	board := dashboard{}
+	for tick := time.Tick(time.Second); ; {
+		width, height, err := term.GetSize(int(os.Stdout.Fd()))
+		if err != nil {
+			return err
+		}
+		width, height = max(width, 20), max(height, 5)
+		text := ""
+		if status, err := client.Status(ctx); err != nil {
+			text = err.Error() + "; waiting for it. q quits."
+		} else {
+			text = board.render(status, time.Now(), width)
+		}
+		// One column short, since erasing the rest of a full line would erase its last character.
+		lines := strings.Split(runewidth.Wrap(printable(text), width-1), "\n")
+		fmt.Print("\x1b[H", strings.Join(lines[:min(len(lines), height)], "\x1b[K\r\n"), "\x1b[J")
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// dashboard remembers each component's recent counts.
+type dashboard map[string][]reading
+
+type reading struct {
+	at            time.Time
+	events, bytes int64
+}
+
+const longestHistory = 300
+
+func (d dashboard) render(status agent.Status, now time.Time, width int) string {
+	text := agentLine(status) + reloadLines(status)
+	for _, f := range status.Flows {
+		t := table{{"  COMPONENT", ">EVENTS/S", ">BYTES/S", ">REJECTED", ">PENDING", ""}}
+		var courses [][]float64
+		for _, c := range f.Components {
+			key := f.Name + " " + c.Kind + " " + c.Name
+			history := append(d[key], reading{now, c.EventsIn, c.BytesIn})
+			d[key] = history[max(0, len(history)-longestHistory):]
+			var course []float64
+			var bytes float64
+			for i := range d[key] {
+				var events float64
+				events, bytes = rates(d[key][:i+1])
+				course = append(course, events)
+			}
+			courses = append(courses, course[1:])
+			// Fixed widths keep the columns from jumping.
+			t = append(t, []string{"  " + c.Name, fmt.Sprintf("%9s", humanize.Comma(int64(course[len(course)-1]+0.5))),
+				fmt.Sprintf("%8s", size(int64(bytes))), humanize.Comma(c.Rejected), fmt.Sprintf("%14s", pending(c)), ""})
+		}
+		heading, _, _ := strings.Cut(t.String(), "\n")
+		for i, course := range courses {
+			t[i+1][5] = sparkline(course, width-runewidth.StringWidth(heading)-3)
+		}
+		text += "\n" + flowLine(f) + t.String() + problemLines(f.Problem)
+	}
+	return text + "\nq quits"
+}
+
+// rates averages over a few readings, because counts move only at checkpoints, which drift against our clock.
+func rates(history []reading) (events, bytes float64) {
+	first, last := history[max(0, len(history)-4)], history[len(history)-1]
+	elapsed := last.at.Sub(first.at).Seconds()
+	if elapsed == 0 || last.events < first.events { // the agent has restarted
+		return 0, 0
+	}
+	return float64(last.events-first.events) / elapsed, float64(last.bytes-first.bytes) / elapsed
+}
+
+func sparkline(values []float64, width int) string {
+	if values = values[len(values)-min(len(values), max(width, 0)):]; len(values) == 0 {
+		return ""
+	}
+	bars, peak := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(values), 1)
+	line := make([]rune, len(values))
+	for i, v := range values {
+		line[i] = bars[int(v/peak*float64(len(bars)-1)+0.5)]
+	}
+	return string(line)
+}
