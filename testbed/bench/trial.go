@@ -1,0 +1,142 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"millrace/testbed/workload"
+)
+
+type shape = workload.Shape
+
+// bench is what the trials of one run share.
+type bench struct {
+	dir, binary string
+	inputs      map[shape]*input
+}
+
+// input is a folder of logs and the digests of its valid lines.
+type input struct {
+	dir  string
+	days workload.Days
+}
+
+// trial is one run of one row. Its methods end it by panicking with a failure, so that rows read straight through.
+type trial struct {
+	*bench
+	dir, out string // a scratch folder, and the place in it for output
+	root     string // what @OUT@ stands for; at first the URL of out
+	in       *input // what @IN@ stands for
+	started  []*process
+}
+
+type failure struct{ error }
+
+func must(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func (b *bench) try(r row) (used usage, err error) {
+	t := &trial{bench: b, dir: filepath.Join(b.dir, "trial"), in: &input{}}
+	t.out = filepath.Join(t.dir, "out")
+	t.root = "file://" + t.out
+	defer func() {
+		for _, p := range t.started {
+			p.kill()
+		}
+		if caught := recover(); caught != nil {
+			failed, ok := caught.(failure)
+			if !ok {
+				panic(caught)
+			}
+			err = failed.error
+		}
+		err = errors.Join(err, os.RemoveAll(t.dir))
+		syscall.Sync() // so that the next trial does not pay for this one's writes
+	}()
+	must(os.MkdirAll(t.out, 0o755))
+	return r.run(t), nil
+}
+
+// mainShape is the main job's workload.
+func mainShape() shape { return shape{Lines: *lines} }
+
+// read makes s the trial's input, writing it if no earlier trial has, and brings it into the page cache.
+func (t *trial) read(s shape) {
+	if t.inputs[s] == nil {
+		dir, err := os.MkdirTemp(t.bench.dir, "in")
+		must(err)
+		days, err := s.Write(dir)
+		must(err)
+		t.inputs[s] = &input{dir, days}
+	}
+	t.in = t.inputs[s]
+	must(workload.EachLine(t.in.dir, func(string, []byte) {}))
+}
+
+// write saves text in the scratch folder, with @IN@, @OUT@ and @DIR@ filled in, and returns its path.
+func (t *trial) write(name string, pieces ...string) string {
+	text := strings.NewReplacer("@IN@", t.in.dir, "@OUT@", t.root, "@DIR@", t.dir).Replace(strings.Join(pieces, "\n"))
+	path := filepath.Join(t.dir, name)
+	must(os.WriteFile(path, []byte(text), 0o644))
+	return path
+}
+
+// agent returns the command that runs millrace on the given pieces of configuration.
+func (t *trial) agent(config []string, flags ...string) *exec.Cmd {
+	c := exec.Command(t.binary, append([]string{"agent", "-f", t.write("agent.conf", config...), "--state-dir", filepath.Join(t.dir, "state")}, flags...)...)
+	c.Env = append(os.Environ(), "HOME="+t.dir)
+	return c
+}
+
+// once measures millrace --once.
+func (t *trial) once(config ...string) usage { return t.start(t.agent(config, "--once")).wait() }
+
+// baseline returns the command that runs one of baselines.
+func baseline(name string, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	must(err)
+	return exec.Command(self, append([]string{name}, args...)...)
+}
+
+// verify fails the trial unless out holds each valid line of the input once, in its own day.
+func (t *trial) verify() {
+	got, err := workload.Read(t.out)
+	must(err)
+	if !maps.Equal(got, t.in.days) {
+		must(fmt.Errorf("wrong output:\n got %v\nwant %v", got, t.in.days))
+	}
+}
+
+// stored returns the size of all that is in out.
+func (t *trial) stored() (bytes int64) {
+	must(filepath.WalkDir(t.out, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return nil // a file may be renamed while we look
+		}
+		if info, err := entry.Info(); err == nil {
+			bytes += info.Size()
+		}
+		return nil
+	}))
+	return bytes
+}
+
+// until waits for something that p is to bring about.
+func (p *process) until(what string, done func() bool) {
+	for deadline := time.Now().Add(20 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+		if !p.running() || time.Now().After(deadline) {
+			must(fmt.Errorf("never saw %s:\n%s", what, p.output()))
+		}
+	}
+}
