@@ -122,7 +122,7 @@ action_restore() { restore; }
 
 assert_loopback() {
   local pids open
-  pids=$(cat "$TESTBED_DIR"/*/*/pid | paste -sd'|')
+  pids=$(find "$TESTBED_DIR" -mindepth 3 -maxdepth 3 -name pid -exec cat {} + | paste -sd'|')
   open=$(ss -Hltunp 2>/dev/null | awk -v ours="pid=($pids)," '$0 ~ ours && $5 !~ /^(\[::ffff:)?127\.0\.0\.1/')
   [[ -z $open ]] || die "a daemon listens beyond loopback: $open"
 }
