@@ -130,7 +130,8 @@ func (r roster) match(parts []*part) (unclaimed []string) {
 	} {
 		for _, p := range parts {
 			if i := slices.IndexFunc(unclaimed, func(id string) bool { return alike(r.members[id], p) && same(r.members[id], p) }); i >= 0 {
-				p.id, unclaimed = unclaimed[i], slices.Delete(unclaimed, i, i+1)
+				p.id = unclaimed[i]
+				unclaimed = slices.Delete(unclaimed, i, i+1)
 			}
 		}
 	}
