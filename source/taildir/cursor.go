@@ -13,6 +13,7 @@ import (
 	"millrace/component"
 	"millrace/event"
 	"millrace/internal/fsys"
+	"millrace/source/internal/lines"
 )
 
 const (
@@ -158,7 +159,7 @@ func (cs *cursors) changes() (changes []event.Change) {
 func (cs *cursors) begin(c *cursor, consumed []byte) {
 	head := firstLine(consumed)
 	c.HeadSize, c.Head, c.Begun = len(head), xxhash.Sum64(head), max(time.Now().UnixNano(), c.Modified)
-	c.Charset, _ = byteOrderMark(consumed)
+	c.Charset, _ = lines.ByteOrderMark(consumed)
 	cs.indexHead(c)
 }
 

@@ -1,7 +1,6 @@
 package taildir
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/htmlindex"
-
 	"millrace/conf"
 	"millrace/source"
+	"millrace/source/internal/lines"
 )
 
 func init() {
@@ -33,19 +31,14 @@ type settings struct {
 	skipToEnd       bool
 	backfill        bool
 
-	charset      string
-	maxLine      int
-	recordStart  *regexp.Regexp
-	recordWait   time.Duration
-	fileHeader   string
-	offsetHeader bool
+	lines.Rules
+	recordWait time.Duration
+	fileHeader string
 
 	idleTimeout  time.Duration
 	turnBatches  int64
 	maxHeldBytes int64
 }
-
-const largestLine = 128 << 20
 
 func configure(o *conf.Options) source.Source {
 	t := &tailer{}
@@ -59,20 +52,16 @@ func configure(o *conf.Options) source.Source {
 	t.skipToEnd = o.Bool("skipToEnd", false, "On a group's first start, skips what its files already hold.")
 	t.backfill = o.Bool("backfillGzip", false, "Reads matching `.gz` files too. Otherwise one is read only as the rotated form of a followed log.")
 
-	t.charset = conf.Typed(o, conf.Option{Key: "inputCharset", Type: "charset", Default: utf8,
-		Meaning: "Decoded to UTF-8, such as GBK or UTF-16. UTF-8 passes every byte unchanged. A byte order mark overrides it."}, parseCharset)
-	maxLine := o.Size("maxLineBytes", "16MiB", "A longer line is rejected, and a longer multi-line record is split between lines. At most 128MiB.")
-	if t.maxLine = int(maxLine); maxLine < 1 || maxLine > largestLine {
-		o.Errorf("maxLineBytes", "must be from 1 byte to 128MiB")
-	}
-	t.recordStart = o.Regexp("multiline.start", "A line that matches begins an event; any other joins the one before.")
+	t.Charset = lines.InputCharset(o)
+	t.MaxLine = lines.Limit(o, "maxLineBytes", "16MiB", "A longer line is rejected, and a longer multi-line record is split between lines.")
+	t.RecordStart = o.Regexp("multiline.start", "A line that matches begins an event; any other joins the one before.")
 	t.recordWait = o.Duration("multiline.timeout", "5s", time.Millisecond, "The last event of a file is complete after this long without a write.")
 
 	fileHeader := o.Bool("fileHeader", false, "Adds a header with the path at which the file matched.")
 	if key := o.String("fileHeaderKey", "file", "That header's name."); fileHeader {
 		t.fileHeader = key
 	}
-	t.offsetHeader = o.Bool("byteOffsetHeader", false, "Adds the header `byteoffset`: where the line starts.")
+	t.OffsetHeader = o.Bool("byteOffsetHeader", false, "Adds the header `byteoffset`: where the line starts.")
 
 	t.idleTimeout = o.Duration("idleTimeout", "120000", time.Millisecond, "A file that has been quiet this long is closed until it grows.")
 	t.turnBatches = o.Count("maxBatchCount", 0, "Batches of 512 KiB from one file before the next has its turn. 0 is all that the file held when its turn began.")
@@ -119,15 +108,3 @@ func configureGroups(o *conf.Options) (groups []*group) {
 }
 
 var globLike = regexp.MustCompile(`(^|[^\\])[\w-]\*`)
-
-func parseCharset(text string) (string, error) {
-	encoding, err := htmlindex.Get(text)
-	if err != nil {
-		return "", errors.New("expected a charset such as UTF-8, GBK, GB18030, Shift_JIS, ISO-8859-1 or UTF-16LE")
-	}
-	name, err := htmlindex.Name(encoding)
-	if name == "replacement" {
-		return "", errors.New("this charset cannot be decoded; convert the files first")
-	}
-	return name, err
-}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -13,13 +12,12 @@ import (
 
 	"millrace/component"
 	"millrace/event"
+	"millrace/source/internal/lines"
 )
 
 const (
-	chunkSize = 512 << 10
-	// The reject store keeps this much of a line that is over the limit.
-	rejectedPrefix = 64 << 10
-	retryPause     = time.Second
+	chunkSize  = 512 << 10
+	retryPause = time.Second
 )
 
 // condition says how n stands now.
@@ -34,7 +32,7 @@ func (t *tailer) condition(n *node) condition {
 		return condition{n.stamp, still, still}
 	}
 	finished := quiet >= settleTime && (n.rotated() || t.superseded(n))
-	return condition{n.stamp, finished || n.gzip, t.recordStart != nil && quiet >= t.recordWait}
+	return condition{n.stamp, finished || n.gzip, t.RecordStart != nil && quiet >= t.recordWait}
 }
 
 // superseded reports whether n was already rotated when it was first seen.
@@ -155,25 +153,26 @@ func (t *tailer) readRecords(n *node, now condition, b *event.Batch) (more bool,
 	c := n.cursor
 	const slack = 8 // for a byte order mark and a line end
 	for want := chunkSize; ; want *= 2 {
-		want = min(want, max(chunkSize, t.maxLine+slack))
+		want = min(want, max(chunkSize, t.MaxLine+slack))
 		data, atEnd, damage := t.readChunk(n, want, b)
 		if damage != nil && !errors.Is(damage, errBadGzip) {
 			return false, damage
 		}
-		s := t.splitterFor(c, data)
-		if s.width == 1 {
+		s := t.Splitter(data, c.Offset, c.Charset)
+		s.Unterminated = c.Unterminated
+		if s.Width == 1 {
 			if hole, err := t.checkNULs(n, data); hole || err != nil {
 				return hole && c.Offset > 0, err
 			}
 		}
-		full := len(data) >= t.maxLine+slack
-		used := s.split(b, c.tailSize(), c.Offset, atEnd && now.finished && damage == nil, atEnd && (now.quiet || now.finished) || full)
+		full := len(data) >= t.MaxLine+slack
+		used := s.Split(b, c.tailSize(), c.Offset, atEnd && now.finished && damage == nil, atEnd && (now.quiet || now.finished) || full)
 		switch {
 		case used > 0:
 			if c.HeadSize == 0 {
 				t.cursors.begin(c, data[:used])
 			}
-			c.Unterminated, n.searchedTo = s.unterminated, 0
+			c.Unterminated, n.searchedTo = s.Unterminated, 0
 			t.cursors.advance(c, c.Offset+int64(used), b.Data[:c.tailSize()+used])
 			return !atEnd, damage
 		case full || n.searchedTo > 0:
@@ -262,25 +261,19 @@ func (t *tailer) search(n *node, offset int64, find func(chunk []byte) int) (at 
 }
 
 // rejectLongLine passes over the line at the cursor, in bounded memory, once it has an end.
-func (t *tailer) rejectLongLine(n *node, now condition, s splitter, data []byte, b *event.Batch) (more bool, err error) {
+func (t *tailer) rejectLongLine(n *node, now condition, s lines.Splitter, data []byte, b *event.Batch) (more bool, err error) {
 	c := n.cursor
 	start := c.Offset
-	end, found, err := t.search(n, cmp.Or(n.searchedTo, start), s.lineEnd)
+	end, found, err := t.search(n, cmp.Or(n.searchedTo, start), s.LineEnd)
 	if err != nil || !found && !now.finished {
-		n.searchedTo = end - (end-start)%int64(s.width)
+		n.searchedTo = end - (end-start)%int64(s.Width)
 		return false, err
 	}
-	prefix := slices.Clone(data[:min(len(data), rejectedPrefix)])
+	prefix := slices.Clone(data[:min(len(data), lines.RejectedPrefix)])
 	if err := t.jump(c, n, end); err != nil {
 		return false, err
 	}
 	n.searchedTo, c.Unterminated = 0, !found
-	b.Reject(b.Append(prefix, start), tooLong, tooLongDetail(end-start, t.maxLine))
+	b.Reject(b.Append(prefix, start), lines.TooLong, t.TooLongDetail(end-start))
 	return true, nil
-}
-
-const tooLong = "line_too_long"
-
-func tooLongDetail(size int64, limit int) string {
-	return fmt.Sprintf("the line has %d bytes and maxLineBytes is %d; at most its first %d are kept here", size, limit, rejectedPrefix)
 }

@@ -111,15 +111,15 @@ func (t *tailer) skip(n *node) error {
 		t.cursors.begin(n.cursor, head)
 		return nil
 	}
-	s := t.splitterFor(n.cursor, head)
-	for end := n.size - n.size%int64(s.width); end > 0; end -= chunkSize {
+	s := t.Splitter(head, n.cursor.Offset, n.cursor.Charset)
+	for end := n.size - n.size%int64(s.Width); end > 0; end -= chunkSize {
 		start := max(0, end-chunkSize)
 		chunk, err := t.readRaw(n, make([]byte, end-start), start)
 		if err != nil {
 			return err
 		}
 		whole := 0
-		for size := s.lineEnd(chunk); size > 0; size = s.lineEnd(chunk[whole:]) {
+		for size := s.LineEnd(chunk); size > 0; size = s.LineEnd(chunk[whole:]) {
 			whole += size
 		}
 		if whole > 0 {
