@@ -1,52 +1,48 @@
 // Package format turns events into the bytes of a file.
+//
+// A file is a header and a run of frames. Each frame holds whole events, so a
+// file that is cut after any frame needs only its Finish to be valid. That is
+// what lets a checkpoint record no more than a length.
 package format
 
 import (
-	"bytes"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
+	"context"
 
 	"millrace/event"
 )
 
-// Format is a way to write a file as a run of frames. A file that is cut after
-// any frame is valid, which is what lets a checkpoint record only its length.
+// Format is a way to write files. Only a Frame is called from several goroutines at once.
 type Format struct {
 	Name      string // kept in the ledger with each staged file
 	Extension string
+
+	// Kind, if set, says what kind of file an event needs, such as its Avro
+	// schema. Events of different kinds never share a file. An Unfit error
+	// rejects the event; after any other the sink tries again later.
+	Kind func(ctx context.Context, b *event.Batch, e *event.Event) (string, error)
+	// Begin, if set, starts a file. Its Frame holds the file's own state, such as a sync marker.
+	Begin func(kind string) (header []byte, frame Frame)
 	// Append adds one event to the run that will become the next frame.
 	Append func(run []byte, b *event.Batch, e *event.Event) []byte
-	// Frame appends to out the stored form of a run. It is called from several
-	// goroutines at once. If it is nil, runs are stored as they are.
-	Frame func(out, run []byte) []byte
+
+	Finish Finish
 }
 
-// Text is each body, followed by a newline if asked for.
-func Text(newline bool) Format {
-	return Format{Name: "text", Append: func(run []byte, b *event.Batch, e *event.Event) []byte {
-		if run = append(run, b.Body(e)...); newline {
-			run = append(run, '\n')
-		}
-		return run
-	}}
+// Frame appends to out the stored form of a run of events. A nil Frame stores runs as they are.
+type Frame func(out, run []byte, events int) []byte
+
+// Unfit says why a format cannot write an event.
+type Unfit struct {
+	Reason string // as in event.Reject
+	Detail string
 }
 
-var gzipWriters = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, 6) // fails only for a level that does not exist
-	return w
-}}
+func (u Unfit) Error() string { return u.Detail }
 
-// Gzip is plain with each frame as a gzip member, which Hadoop and gunzip read as one stream.
-func Gzip(plain Format) Format {
-	plain.Name, plain.Extension = plain.Name+"+gzip", ".gz"
-	plain.Frame = func(out, run []byte) []byte {
-		w, buffer := gzipWriters.Get().(*gzip.Writer), bytes.NewBuffer(out)
-		defer gzipWriters.Put(w)
-		w.Reset(buffer)
-		_, _ = w.Write(run) // a bytes.Buffer does not fail
-		_ = w.Close()
-		return buffer.Bytes()
+// Start is Begin for any format.
+func (f Format) Start(kind string) (header []byte, frame Frame) {
+	if f.Begin == nil {
+		return nil, nil
 	}
-	return plain
+	return f.Begin(kind)
 }

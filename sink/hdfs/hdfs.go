@@ -64,8 +64,7 @@ func configure(o *conf.Options) sink.Sink {
 	}
 	c.Lateness = o.Duration("hdfs.lateness", "10m", time.Second, "This long after a bucket's end its files are published. Later events still go to it, counted as late.")
 	c.MaxOpenFiles = int(max(1, o.Count("hdfs.maxOpenFiles", 5000, "With more buckets than this in use, the files of the least recent are published.")))
-	c.MaxStagedBytes = o.Size("hdfs.maxStagedBytes", "10GiB", "The flow waits while this much is staged. 0 is no limit.")
-	c.Floor = fsys.Floor(o.Size("hdfs.minFreeBytes", "0", "The flow waits while the state directory's disk has less than this free. 0 is 5% of the disk, up to 512 MiB."))
+	c.ConfigureLimits(o, "hdfs.")
 
 	c.Store = store.Settings{
 		Disk:              fsys.OS{},

@@ -13,6 +13,7 @@ import (
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/sink"
+	"millrace/sink/format"
 )
 
 const recordPrefix = "file/"
@@ -28,13 +29,16 @@ type record struct {
 	InUseSuffix string `json:"inUseSuffix,omitempty"`
 	Format      string `json:"format"`
 
+	Finish format.Finish `json:"finish,omitzero"`
+
 	Started  time.Time `json:"started"`
 	Events   int64     `json:"events"`
 	Size     int64     `json:"size"`
 	Checksum uint32    `json:"crc32c"`
 
-	Sealed bool   `json:"sealed,omitempty"`
-	Token  string `json:"token,omitempty"` // of the upload, once it is complete
+	Sealed        bool   `json:"sealed,omitempty"`
+	Token         string `json:"token,omitempty"`         // of the upload, once it is complete
+	ConvertedSize int64  `json:"convertedSize,omitempty"` // of the upload, if Finish has a conversion
 }
 
 func (r *record) put(id string) event.Change { return component.Put(recordPrefix+id, r) }
@@ -61,6 +65,11 @@ func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, er
 	var paths []string
 	created := false
 	for _, f := range s.touched {
+		if f.Sealed {
+			if err := s.frames.end(f.id, &f.record); err != nil {
+				return nil, err
+			}
+		}
 		if f.Size > f.synced {
 			paths, created = append(paths, filepath.Join(s.dir, f.id)), created || f.synced == 0
 		}
@@ -88,8 +97,8 @@ func (s *Sink) Commit(context.Context) (tasks []sink.Task, err error) {
 }
 
 func (s *Sink) Recover(context.Context) (tasks []sink.Task, err error) {
-	s.open, s.touched, s.oddities = map[string]*file{}, nil, oddities{}
-	s.frames = framer{disk: s.env.Disk, dir: s.dir, frame: s.Format.Frame}
+	s.open, s.touched, s.oddities = map[fileKey]*file{}, nil, oddities{}
+	s.frames = framer{disk: s.env.Disk, dir: s.dir}
 	records, err := component.Records[record](s.env.State.Load(), recordPrefix)
 	if err != nil {
 		return nil, err
@@ -106,6 +115,9 @@ func (s *Sink) Recover(context.Context) (tasks []sink.Task, err error) {
 		if !r.Sealed {
 			// Publishing reports a file that is missing, or was shorter than this.
 			if err := truncate(s.env.Disk, path, r.Size); err == nil {
+				if err := s.frames.end(id, r); err != nil {
+					return nil, err
+				}
 				paths = append(paths, path)
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return nil, err

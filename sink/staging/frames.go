@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"millrace/internal/fsys"
 )
@@ -20,9 +21,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // framer compresses runs on all cores, and writes the frames in order. It keeps
 // no file open, so many buckets cost no descriptors.
 type framer struct {
-	disk  fsys.FS
-	dir   string
-	frame func(out, run []byte) []byte
+	disk fsys.FS
+	dir  string
 
 	buffered int   // bytes in runs
 	written  int64 // bytes since the last checkpoint
@@ -40,17 +40,17 @@ func queueDepth() int { return min(2*runtime.GOMAXPROCS(0), 16) }
 
 // cut makes a frame of f's run.
 func (fr *framer) cut(f *file) error {
-	run := f.run
-	f.run = nil
+	run, events := f.run, f.runEvents
+	f.run, f.runEvents = nil, 0
 	fr.buffered -= len(run)
-	if len(run) == 0 || fr.frame == nil {
+	if events == 0 || f.frame == nil {
 		defer fr.recycle(run)
 		return fr.write(f, run)
 	}
 	next := &frame{file: f, run: run, out: fr.spare(), done: make(chan struct{})}
-	encode := fr.frame
+	encode := f.frame
 	go func() {
-		next.out = encode(next.out, run)
+		next.out = encode(next.out, run, events)
 		close(next.done)
 	}()
 	fr.queue = append(fr.queue, next)
@@ -92,10 +92,25 @@ func (fr *framer) write(f *file, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	if err := fsys.WriteAt(fr.disk, filepath.Join(fr.dir, f.id), data, f.Size); err != nil {
+	if len(f.header) > 0 {
+		data, f.header = slices.Concat(f.header, data), nil
+	}
+	return fr.extend(f.id, &f.record, data)
+}
+
+// end adds the trailer to a file whose last frame is written.
+func (fr *framer) end(id string, r *record) error {
+	if r.Size == 0 || len(r.Finish.Trailer) == 0 {
+		return nil
+	}
+	return fr.extend(id, r, r.Finish.Trailer)
+}
+
+func (fr *framer) extend(id string, r *record, data []byte) error {
+	if err := fsys.WriteAt(fr.disk, filepath.Join(fr.dir, id), data, r.Size); err != nil {
 		return err
 	}
-	f.Size, f.Checksum = f.Size+int64(len(data)), crc32.Update(f.Checksum, castagnoli, data)
+	r.Size, r.Checksum = r.Size+int64(len(data)), crc32.Update(r.Checksum, castagnoli, data)
 	fr.written += int64(len(data))
 	return nil
 }

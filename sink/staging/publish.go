@@ -39,11 +39,18 @@ func (p *publication) task() sink.Task {
 	return sink.Task{Destination: p.Endpoint + path.Join(p.Root, p.Dir), Events: p.Events, Bytes: p.Size, Run: p.run}
 }
 
+func (p *publication) staged() string { return filepath.Join(p.sink.dir, p.id) }
+
+// file is what the store is given: the staged file, or its converted copy.
 func (p *publication) file() store.File {
-	return store.File{
-		Staged: filepath.Join(p.sink.dir, p.id), Size: p.Size, Dir: path.Join(p.Root, p.Dir), Name: p.Name,
+	f := store.File{
+		Staged: p.staged(), Size: p.Size, Dir: path.Join(p.Root, p.Dir), Name: p.Name,
 		InUsePrefix: p.InUsePrefix, InUseSuffix: p.InUseSuffix,
 	}
+	if p.converts() {
+		f.Staged, f.Size = f.Staged+".converted", p.ConvertedSize
+	}
+	return f
 }
 
 func (p *publication) run(ctx context.Context) error {
@@ -57,7 +64,7 @@ func (p *publication) run(ctx context.Context) error {
 	if err := p.forget(); err != nil {
 		return err
 	}
-	_ = p.sink.env.Disk.Remove(p.file().Staged) // or else the next recovery does
+	_ = p.sink.env.Disk.Remove(p.staged()) // or else the next recovery does
 	return nil
 }
 
@@ -91,8 +98,12 @@ func (p *publication) publish(ctx context.Context) error {
 	case !errors.Is(err, store.ErrGone):
 		return err
 	case mayBeRenamed:
-		return p.setAside("unconfirmed", component.WithRemedy(err,
-			"either a job has already moved the published file, or its upload was deleted; if its events did not arrive, copy the kept file there"))
+		cause := component.WithRemedy(err,
+			"either a job has already moved the published file, or its upload was deleted; if its events did not arrive, copy the kept file there")
+		if p.converts() && p.verify() != nil {
+			return p.setAside("unconfirmed", p.staged(), cause)
+		}
+		return p.withFinished(ctx, func() error { return p.setAside("unconfirmed", p.file().Staged, cause) })
 	}
 	p.Token, p.recorded, p.renaming = "", false, false
 	return errors.Join(fmt.Errorf("the upload of %s was deleted by somebody else, and will be made again", p.Name), p.sink.env.State.Commit(p.put(p.id)))
@@ -115,24 +126,26 @@ func (p *publication) upload(ctx context.Context) error {
 		if err := to.Sweep(ctx, p.file(), ""); err != nil {
 			return err
 		}
-		// The file has lain on the disk for a while, or through a crash.
+		// The file has lain on the disk for a while, or through a crash, or has failed to convert.
 		if err := p.verify(); errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) {
-			return p.setAside("damaged", component.WithRemedy(err, "check the disk, and that nothing else writes to the state directory"))
+			return p.setAside("damaged", p.staged(), component.WithRemedy(err, "check the disk, and that nothing else writes to the state directory"))
 		} else if err != nil {
 			return err
 		}
 	}
-	token, err := to.Upload(ctx, p.file())
-	if err == nil {
-		p.Token = token
-	}
-	return err
+	return p.withFinished(ctx, func() error {
+		token, err := to.Upload(ctx, p.file())
+		if err == nil {
+			p.Token = token
+		}
+		return err
+	})
 }
 
 var errDamaged = errors.New("the staged file does not match its checksum")
 
 func (p *publication) verify() error {
-	return fsys.Read(p.sink.env.Disk, p.file().Staged, func(r io.Reader) error {
+	return fsys.Read(p.sink.env.Disk, p.staged(), func(r io.Reader) error {
 		sum := crc32.New(castagnoli)
 		size, err := io.Copy(sum, r)
 		if err == nil && (size != p.Size || sum.Sum32() != p.Checksum) {
@@ -142,14 +155,14 @@ func (p *publication) verify() error {
 	})
 }
 
-// setAside moves the staged file to a folder that the agent never clears.
-func (p *publication) setAside(folder string, cause error) error {
+// setAside keeps the given form of the file in a folder that the agent never clears.
+func (p *publication) setAside(folder, from string, cause error) error {
 	disk, dir := p.sink.env.Disk, filepath.Join(p.sink.env.Dir, folder)
 	if err := fsys.MakeDirs(disk, dir, 0o700); err != nil {
 		return err
 	}
 	kept := filepath.Join(dir, p.Name)
-	if err := disk.Link(p.file().Staged, kept); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+	if err := disk.Link(from, kept); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	if err := disk.Sync(dir); err != nil {
@@ -158,7 +171,7 @@ func (p *publication) setAside(folder string, cause error) error {
 	if err := p.forget(); err != nil {
 		return err
 	}
-	_ = disk.Remove(p.file().Staged) // or else the next recovery does
+	_ = disk.Remove(p.staged()) // or else the next recovery does
 	return fmt.Errorf("%d events for %s were %w as %s: %w", p.Events, p.task().Destination, sink.ErrSetAside, kept, cause)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -31,6 +32,8 @@ type Config struct {
 	UseWriteTime   bool
 
 	Suffix, InUsePrefix, InUseSuffix string
+	// Stem, if set, returns a name up to its Suffix, in place of "PREFIX.NUMBER-RANDOM". It must include random.
+	Stem func(number int64, random string) string
 
 	Roll         Roll
 	MaxOpenFiles int
@@ -38,6 +41,7 @@ type Config struct {
 
 	MaxStagedBytes int64
 	Floor          fsys.Floor
+	keyPrefix      string // of those two, for messages
 }
 
 // Roll says when a file is sealed. Zero turns a rule off.
@@ -59,8 +63,8 @@ type Sink struct {
 	stores  stores
 	backlog backlog
 
-	open     map[string]*file // by bucket key
-	touched  []*file          // since the last checkpoint
+	open     map[fileKey]*file
+	touched  []*file // since the last checkpoint
 	frames   framer
 	number   int64 // of the newest file
 	writes   int64 // orders files by their last use
@@ -72,13 +76,19 @@ type Sink struct {
 // oddities counts events since the last checkpoint.
 type oddities struct{ undated, late, missingHeader int64 }
 
+// fileKey is what the events of one file have in common.
+type fileKey struct{ bucket, kind string }
+
 // file is an open or newly sealed file.
 type file struct {
 	record
-	id     string
-	bucket *bucket.Bucket
+	id  string
+	key fileKey
 
+	header    []byte // written with the first frame, so that a file is never a header alone
+	frame     format.Frame
 	run       []byte // encoded events that are not yet in a frame
+	runEvents int
 	bodyBytes int64
 	deadline  time.Time
 	written   time.Time
@@ -110,10 +120,10 @@ func (s *Sink) Room() error {
 	err := s.Floor.Check(s.env.Disk, s.dir)
 	switch bytes, files := s.backlog.size(); {
 	case err != nil:
-		err = component.WithRemedy(err, "free some space, or lower hdfs.minFreeBytes")
+		err = component.WithRemedy(err, "free some space, or lower %sminFreeBytes", s.keyPrefix)
 	case s.MaxStagedBytes > 0 && bytes+s.frames.written >= s.MaxStagedBytes:
 		err = component.WithRemedy(fmt.Errorf("%s waits to be published, which is the limit", humanize.IBytes(uint64(s.MaxStagedBytes))),
-			"see to the store, or raise hdfs.maxStagedBytes")
+			"see to the store, or raise %smaxStagedBytes", s.keyPrefix)
 	case files+len(s.touched) >= maxStagedFiles:
 		err = component.WithRemedy(fmt.Errorf("%d files wait to be published, which is the limit", maxStagedFiles),
 			"see to the store, or roll less often")
@@ -122,20 +132,31 @@ func (s *Sink) Room() error {
 	return err
 }
 
-func (s *Sink) Write(_ context.Context, b *event.Batch) error {
+func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
 	now := time.Now()
 	var f *file
 	var current *bucket.Bucket
 	var late bool
 	for i := range b.Events {
 		e := &b.Events[i]
+		var kind string
+		if s.Format.Kind != nil {
+			var err error
+			kind, err = s.Format.Kind(ctx, b, e)
+			if unfit, is := errors.AsType[format.Unfit](err); is {
+				b.Reject(e, unfit.Reason, unfit.Detail)
+				continue
+			} else if err != nil {
+				return err
+			}
+		}
 		ms := e.Time
 		if s.UseWriteTime {
 			ms = now.UnixMilli()
 		}
-		if to := s.Router.Route(b, e, ms); to != current || f.Sealed {
+		if to := s.Router.Route(b, e, ms); to != current || f.Sealed || kind != f.key.kind {
 			var err error
-			if f, err = s.fileFor(to, now); err != nil {
+			if f, err = s.fileFor(to, kind, now); err != nil {
 				return err
 			}
 			current, late = to, !to.End.IsZero() && now.Sub(to.End) > s.Lateness
@@ -151,6 +172,7 @@ func (s *Sink) Write(_ context.Context, b *event.Batch) error {
 		f.run = s.Format.Append(f.run, b, e)
 		s.frames.buffered += len(f.run) - before
 		f.Events++
+		f.runEvents++
 		f.bodyBytes += int64(len(b.Body(e)))
 		var err error
 		if f.Events == s.Roll.Events || s.Roll.BodyBytes > 0 && f.bodyBytes >= s.Roll.BodyBytes {
@@ -178,14 +200,15 @@ func (s *Sink) noteMisfit(to *bucket.Bucket, b *event.Batch, e *event.Event) {
 }
 
 // fileFor returns the open file of a bucket, and begins one if need be.
-func (s *Sink) fileFor(to *bucket.Bucket, now time.Time) (*file, error) {
-	f := s.open[to.Key]
+func (s *Sink) fileFor(to *bucket.Bucket, kind string, now time.Time) (*file, error) {
+	key := fileKey{to.Key, kind}
+	f := s.open[key]
 	if f == nil {
 		if err := s.makeWay(); err != nil {
 			return nil, err
 		}
-		f = s.begin(to, now)
-		s.open[to.Key] = f
+		f = s.begin(to, key, now)
+		s.open[key] = f
 	}
 	if f.run == nil {
 		f.run = s.frames.spare()
@@ -196,15 +219,21 @@ func (s *Sink) fileFor(to *bucket.Bucket, now time.Time) (*file, error) {
 	return f, nil
 }
 
-func (s *Sink) begin(to *bucket.Bucket, now time.Time) *file {
+func (s *Sink) begin(to *bucket.Bucket, key fileKey, now time.Time) *file {
 	// The number keeps names in order, as in Flume. The random part keeps them apart
 	// from other writers', also after a lost state directory: a rename would overwrite.
 	s.number = max(s.number+1, now.UnixMilli())
-	id := fmt.Sprintf("%d-%s", s.number, strings.ToLower(rand.Text()[:13]))
-	f := &file{id: id, bucket: to, record: record{
-		Endpoint: s.Endpoint, Root: s.Root, Dir: to.Dir, Name: to.Prefix + "." + id + s.Suffix,
-		InUsePrefix: s.InUsePrefix, InUseSuffix: s.InUseSuffix, Format: s.Format.Name, Started: now,
+	random := strings.ToLower(rand.Text()[:13])
+	id := fmt.Sprintf("%d-%s", s.number, random)
+	stem := to.Prefix + "." + id
+	if s.Stem != nil {
+		stem = s.Stem(s.number, random)
+	}
+	f := &file{id: id, key: key, record: record{
+		Endpoint: s.Endpoint, Root: s.Root, Dir: to.Dir, Name: stem + s.Suffix,
+		InUsePrefix: s.InUsePrefix, InUseSuffix: s.InUseSuffix, Format: s.Format.Name, Finish: s.Format.Finish, Started: now,
 	}}
+	f.header, f.frame = s.Format.Start(key.kind)
 	if s.Roll.Interval > 0 {
 		f.deadline = now.Add(s.Roll.Interval)
 	}
@@ -234,7 +263,7 @@ func (s *Sink) openFiles() []*file {
 
 func (s *Sink) seal(f *file) error {
 	f.Sealed = true
-	delete(s.open, f.bucket.Key)
+	delete(s.open, f.key)
 	s.touch(f)
 	return s.frames.cut(f)
 }
