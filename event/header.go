@@ -40,6 +40,20 @@ func (b *Batch) SetHeader(e *Event, name string, value []byte) {
 	e.headers = b.push(header{name: name, older: e.headers}, len(value))
 }
 
+// HeaderName returns name as a string. It allocates only if no recent header of the batch has that name.
+func (b *Batch) HeaderName(name []byte) string {
+	const recent = 64
+	if string(name) == TimeHeader {
+		return TimeHeader
+	}
+	for i := len(b.headers) - 1; i >= max(0, len(b.headers)-recent); i-- {
+		if b.headers[i].name == string(name) {
+			return b.headers[i].name
+		}
+	}
+	return string(name)
+}
+
 // DeleteHeader removes a header from e, also a shared one.
 func (b *Batch) DeleteHeader(e *Event, name string) {
 	if name == TimeHeader {
