@@ -12,6 +12,8 @@ import (
 	_ "time/tzdata" // named zones must work on a host that has no zone data
 
 	"github.com/dustin/go-humanize"
+
+	"millrace/conf/regex"
 )
 
 // Typed declares an option whose text parse turns into a value. The error of
@@ -102,9 +104,14 @@ func (o *Options) Duration(key, fallback string, unit time.Duration, meaning str
 	})
 }
 
-// Regexp declares a regular expression. It is nil if not set.
-func (o *Options) Regexp(key, meaning string) *regexp.Regexp {
-	return Typed(o, Option{Key: key, Type: "regex", Meaning: meaning}, regexp.Compile)
+// Regexp declares a regular expression in Java's syntax, to be searched for. It is nil if not set.
+func (o *Options) Regexp(key, meaning string) *regex.Regexp {
+	return Typed(o, Option{Key: key, Type: "regex", Meaning: meaning}, regex.Compile)
+}
+
+// WholeRegexp is Regexp for one that must match all of a text, such as a name.
+func (o *Options) WholeRegexp(key, meaning string) *regex.Regexp {
+	return Typed(o, Option{Key: key, Type: "regex", Meaning: meaning}, regex.CompileWhole)
 }
 
 // Zone declares a time zone. The default is the host's.

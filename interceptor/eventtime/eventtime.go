@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
 	"millrace/conf"
+	"millrace/conf/regex"
 	"millrace/event"
 	"millrace/interceptor"
 	"millrace/internal/javatime"
@@ -25,7 +25,7 @@ func init() {
 
 type extractor struct {
 	field     event.Path
-	regex     *regexp.Regexp
+	regex     *regex.Regexp
 	unit      unit
 	format    *javatime.Pattern
 	zone      *time.Location
@@ -69,7 +69,12 @@ func (x *extractor) Intercept(_ context.Context, b *event.Batch) error {
 	latest := now.Add(x.maxFuture).UnixMilli()
 	for i := range b.Events {
 		e := &b.Events[i]
-		ms, found := x.parse(x.find(b, e), now)
+		text, err := x.find(b, e)
+		if err != nil {
+			b.Reject(e, regex.Reason, err.Error())
+			continue
+		}
+		ms, found := x.parse(text, now)
 		switch {
 		case found && x.notBefore <= ms && ms <= latest:
 			e.Time = ms
@@ -86,14 +91,15 @@ func (x *extractor) Intercept(_ context.Context, b *event.Batch) error {
 	return nil
 }
 
-func (x *extractor) find(b *event.Batch, e *event.Event) []byte {
+func (x *extractor) find(b *event.Batch, e *event.Event) ([]byte, error) {
 	if x.regex == nil {
-		return event.Text(b.Field(e, x.field))
+		return event.Text(b.Field(e, x.field)), nil
 	}
-	if groups := x.regex.FindSubmatch(b.Body(e)); groups != nil {
-		return groups[min(1, len(groups)-1)]
+	match, err := x.regex.Find(b.Body(e))
+	if match == nil {
+		return nil, err
 	}
-	return nil
+	return match.Group(b.Body(e), min(1, x.regex.Groups())), nil
 }
 
 func (x *extractor) parse(text []byte, now time.Time) (ms int64, ok bool) {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"millrace/conf"
+	"millrace/conf/regex"
 	"millrace/internal/fsys"
 )
 
@@ -19,7 +19,7 @@ import (
 type group struct {
 	pattern string
 	dir     []string // the parts of the folder, which may be wildcards
-	name    *regexp.Regexp
+	name    *regex.Regexp
 	headers []conf.Pair
 	since   time.Time // its first start
 }
@@ -34,15 +34,15 @@ func newGroup(pattern string) (*group, error) {
 	case strings.ContainsAny(pattern[:1], `"'~`):
 		return nil, errors.New("quotes and ~ are plain characters here; write the full path without them")
 	}
-	if _, err := regexp.Compile(name); err != nil {
+	whole, err := regex.CompileWhole(name)
+	if err != nil {
 		return nil, fmt.Errorf("the file name is not a regular expression: %w", err)
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err = filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	whole, err := regexp.Compile("^(?:" + name + ")$")
-	return &group{pattern: strings.TrimSuffix(dir, "/") + "/" + name, dir: splitDir(dir), name: whole}, err
+	return &group{pattern: strings.TrimSuffix(dir, "/") + "/" + name, dir: splitDir(dir), name: whole}, nil
 }
 
 func splitDir(dir string) []string {

@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
 
+	"millrace/conf/regex"
 	"millrace/event"
 )
 
@@ -18,7 +18,7 @@ import (
 type Rules struct {
 	Charset      string // of a file that has no byte order mark
 	MaxLine      int
-	RecordStart  *regexp.Regexp // if set, a line that does not match joins the one before
+	RecordStart  *regex.Regexp // if set, a line that does not match joins the one before
 	OffsetHeader bool
 }
 
