@@ -130,7 +130,7 @@ func writeBlocks(file *hdfs.FileWriter, content *io.SectionReader, blockSize int
 // another try, because the library does not wait for it.
 func betweenBlocks(err error) error {
 	if remote, ok := errors.AsType[remoteError](err); ok && strings.HasSuffix(remote.Exception(), ".NotReplicatedYetException") {
-		return fmt.Errorf("%w: %v", dfs.ErrDataNode, err)
+		return fmt.Errorf("%w: %w", dfs.ErrDataNode, dfs.NewException(remote.Exception(), remote.Message()))
 	}
 	return err
 }

@@ -70,7 +70,7 @@ func (n *nameNode) List(ctx context.Context, dir string, visit func(string)) err
 				visit(name)
 			}
 		}
-		if err == io.EOF { // a wrapped EOF is a broken connection
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
 			return nil
 		}
 		return err

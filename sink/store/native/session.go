@@ -71,7 +71,7 @@ func (n *nameNode) session(ctx context.Context) (*session, error) {
 	defer context.AfterFunc(ctx, s.end)()
 	if err := s.connect(options); err != nil {
 		s.close()
-		if e, ok := errors.AsType[*dfs.Exception](err); ok && e.Class == "SaslException" {
+		if e, ok := errors.AsType[*dfs.Exception](err); ok && e.Class == "SaslException" && service != "" {
 			n.cluster.Login.Forget(service)
 			return nil, component.WithRemedy(err, "check %s, and that this host's clock is right", principalKey)
 		}
@@ -120,7 +120,7 @@ func (s *session) connect(options hdfs.ClientOptions) error {
 	if err == nil {
 		// This first call has no path in it, and shows whether the NameNode is active and accepts us.
 		_, err = s.client.ServerDefaults()
-	} else if strings.Contains(err.Error(), "unexpected SASL state: SUCCESS") {
+	} else if text := err.Error(); strings.Contains(text, "SASL state: SUCCESS") || strings.Contains(text, "authentication not supported") {
 		return component.WithRemedy(errors.New("the NameNode does not use Kerberos"),
 			"remove hdfs.kerberosPrincipal and hdfs.kerberosKeytab, or check HADOOP_CONF_DIR")
 	}
@@ -167,7 +167,7 @@ func (s *session) translate(err error) error {
 		return dfs.NewException(remote.Exception(), remote.Message())
 	}
 	if hdfs.IsErrWritePipelineFailed(err) {
-		return fmt.Errorf("%w: %v", dfs.ErrDataNode, err)
+		return fmt.Errorf("%w: %w", dfs.ErrDataNode, err)
 	}
 	// The library closes the connection after any fault in it.
 	broken := s.nameNode.closed.Load()
@@ -175,7 +175,7 @@ func (s *session) translate(err error) error {
 		return e
 	}
 	if broken {
-		return fmt.Errorf("%w: %v", dfs.ErrUnavailable, err)
+		return fmt.Errorf("%w: %w", dfs.ErrUnavailable, err)
 	}
 	return err
 }

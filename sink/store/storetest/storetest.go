@@ -2,9 +2,9 @@
 package storetest
 
 import (
-	"crypto/rand"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,11 +21,13 @@ type Target struct {
 	Fetch func() string
 }
 
-// Stage writes a staged file of random bytes that is bound for dir.
+// Stage writes a staged file that is bound for dir, with bytes seeded by its name.
 func Stage(t testing.TB, dir, name string, size int) store.File {
 	t.Helper()
 	data := make([]byte, size)
-	_, _ = rand.Read(data) // never fails
+	var seed [32]byte
+	copy(seed[:], name)
+	_, _ = rand.NewChaCha8(seed).Read(data) // never fails
 	f := store.File{Staged: filepath.Join(t.TempDir(), "staged"), Size: int64(size), Dir: dir, Name: name, InUseSuffix: ".tmp"}
 	must(t, os.WriteFile(f.Staged, data, 0o666))
 	return f

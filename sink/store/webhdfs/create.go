@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"millrace/component"
@@ -65,14 +66,21 @@ func (n *nameNode) put(ctx context.Context, target *url.URL, content *io.Section
 	if dfs.IsLocal(err) {
 		return err
 	} else if err != nil {
-		return advise(fmt.Errorf("%w: %s: %v", dfs.ErrDataNode, target.Host, err), err)
+		return advise(fmt.Errorf("%w: %s: %w", dfs.ErrDataNode, target.Host, err))
 	}
 	defer closeBody(reply)
-	if reply.StatusCode != http.StatusCreated {
-		return refusal(reply)
+	if reply.StatusCode == http.StatusCreated {
+		return nil
 	}
-	return nil
+	err = refusal(reply)
+	if e, ok := errors.AsType[*dfs.Exception](err); ok && !slices.Contains(passingFaults, e.Class) {
+		return err
+	}
+	return fmt.Errorf("%w: %s: %w", dfs.ErrDataNode, target.Host, err)
 }
+
+// What a DataNode reports when its own connections fail, as they do after a NameNode's restart.
+var passingFaults = []string{"IOException", "EOFException", "ConnectException", "SocketException", "SocketTimeoutException"}
 
 // cancelToken spares the NameNode from keeping, for a day, the delegation token
 // that it issues with each redirect. If this fails, the token merely expires.

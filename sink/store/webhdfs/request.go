@@ -44,7 +44,7 @@ func (n *nameNode) call(ctx context.Context, method, path string, query url.Valu
 	}
 	reply, err := n.transport.RoundTrip(request)
 	if err != nil {
-		return advise(fmt.Errorf("%w: %v", dfs.ErrUnavailable, err), err)
+		return advise(fmt.Errorf("%w: %w", dfs.ErrUnavailable, err))
 	}
 	defer closeBody(reply)
 
@@ -57,7 +57,7 @@ func (n *nameNode) call(ctx context.Context, method, path string, query url.Valu
 	}
 	if read != nil {
 		if err := read(reply); err != nil {
-			return fmt.Errorf("%w: unreadable reply: %v", dfs.ErrUnavailable, err)
+			return fmt.Errorf("%w: unreadable reply: %w", dfs.ErrUnavailable, err)
 		}
 	}
 	return nil
@@ -122,11 +122,11 @@ func refusal(reply *http.Response) error {
 }
 
 // advise adds to err what to do if its cause lies in TLS.
-func advise(err, cause error) error {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
+func advise(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return component.WithRemedy(err, "set SSL_CERT_FILE to a PEM file with the cluster's CA, and use a host name that the certificate has")
 	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](cause); ok {
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return component.WithRemedy(err, "that port does not speak TLS: use webhdfs://, or the HTTPS port")
 	}
 	return err

@@ -50,9 +50,11 @@ type fileStatus struct {
 }
 
 func (n *nameNode) Stat(ctx context.Context, path string) (dfs.Info, error) {
-	var reply struct{ FileStatus fileStatus }
-	err := n.call(ctx, http.MethodGet, path, url.Values{"op": {"GETFILESTATUS"}}, into(&reply))
-	return dfs.Info{Size: reply.FileStatus.Length, IsDir: reply.FileStatus.Type == "DIRECTORY"}, err
+	var body struct{ FileStatus fileStatus }
+	err := n.call(ctx, http.MethodGet, path, url.Values{"op": {"GETFILESTATUS"}}, func(reply *http.Response) error {
+		return json.NewDecoder(reply.Body).Decode(&body)
+	})
+	return dfs.Info{Size: body.FileStatus.Length, IsDir: body.FileStatus.Type == "DIRECTORY"}, err
 }
 
 // List decodes one entry at a time, because a bucket may hold a million.
@@ -101,9 +103,5 @@ func (n *nameNode) Touch(ctx context.Context, path string) error {
 }
 
 func (n *nameNode) Close() { n.transport.CloseIdleConnections() }
-
-func into[T any](value *T) func(*http.Response) error {
-	return func(reply *http.Response) error { return json.NewDecoder(reply.Body).Decode(value) }
-}
 
 func octal(mode fs.FileMode) string { return fmt.Sprintf("%o", uint32(mode)) }

@@ -94,12 +94,12 @@ func remedyFor(err error) string {
 		}
 	}
 	switch {
+	case errors.Is(err, ErrUnavailable):
+		return "check that a NameNode is running and active, and the address in hdfs.path; a nameservice needs HADOOP_CONF_DIR"
 	case errors.Is(err, fs.ErrPermission):
 		return "let the agent's HDFS user write to that directory, or change the user with HADOOP_USER_NAME, hdfs.kerberosPrincipal or hdfs.proxyUser"
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrExist):
 		return "move the file that is in the way, or change hdfs.path"
-	case errors.Is(err, ErrUnavailable):
-		return "check that a NameNode is running and active, and the address in hdfs.path; a nameservice needs HADOOP_CONF_DIR"
 	case errors.Is(err, ErrDataNode):
 		return checkDataNodes
 	}

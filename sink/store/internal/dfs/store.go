@@ -18,8 +18,8 @@ import (
 const (
 	// With one of three DataNodes down, a third of the tries can succeed.
 	maxTries = 16
-	// Tries that end in a stall are slow, so they are limited by time as well.
-	retryTimeouts = 3
+	// How long after a stalled write a first try counts as a retry.
+	suspicion = 5 * time.Minute
 	// How long the removal of a failed upload may outlast its context.
 	cleanUpGrace = time.Second
 )
@@ -28,6 +28,7 @@ type hdfsStore struct {
 	cluster *Cluster
 	nodes   []NameNode
 	active  atomic.Int32 // index of the NameNode to try first
+	stalled atomic.Int64 // Unix time of the last stalled write
 }
 
 func (s *hdfsStore) Upload(ctx context.Context, f store.File) (string, error) {
@@ -56,17 +57,22 @@ func (s *hdfsStore) upload(ctx context.Context, f store.File) (string, error) {
 // write makes a file under a new name, which it returns. The NameNode keeps
 // handing out a dead DataNode for ten minutes, so one failure says little.
 func (s *hdfsStore) write(ctx context.Context, dir string, newName func() string, content io.ReaderAt, size int64) (string, error) {
-	giveUp := time.Now().Add(retryTimeouts * s.cluster.CallTimeout)
+	suspicious := time.Since(time.Unix(s.stalled.Load(), 0)) < suspicion
 	for try := 1; ; try++ {
 		name := newName()
 		hidden := path.Join(dir, name)
-		err := s.create(ctx, hidden, content, size, try > 1)
+		err := s.create(ctx, hidden, content, size, try > 1 || suspicious)
 		if err == nil {
 			return name, nil
 		}
-		if removal := s.cleanUp(ctx, hidden); errors.Is(removal, ErrUnavailable) && ctx.Err() == nil {
+		switch removal := s.cleanUp(ctx, hidden); {
+		case errors.Is(removal, ErrUnavailable) && ctx.Err() == nil:
 			return "", removal // the true cause, even if it looked like a DataNode's fault
-		} else if removal != nil || !errors.Is(err, ErrDataNode) || try == maxTries || time.Now().After(giveUp) {
+		case removal != nil || !errors.Is(err, ErrDataNode) || try == maxTries:
+			return "", err
+		case errors.Is(err, errStalled):
+			// The write may yet run. Only an error tells the caller to sweep.
+			s.stalled.Store(time.Now().Unix())
 			return "", err
 		}
 	}
@@ -102,13 +108,13 @@ func (s *hdfsStore) Commit(ctx context.Context, f store.File, token string) erro
 
 func (s *hdfsStore) commit(ctx context.Context, f store.File, hidden string) error {
 	info, err := s.stat(ctx, f.Path())
-	if errors.Is(err, fs.ErrNotExist) {
+	if missing(err) {
 		err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Rename(ctx, hidden, f.Path()) })
-		if !errors.Is(err, fs.ErrNotExist) {
+		if !missing(err) {
 			return err
 		}
 		// A rename whose reply was lost may have run since the first look.
-		if info, err = s.stat(ctx, f.Path()); errors.Is(err, fs.ErrNotExist) {
+		if info, err = s.stat(ctx, f.Path()); missing(err) {
 			return store.ErrGone
 		}
 	}
@@ -122,7 +128,7 @@ func (s *hdfsStore) commit(ctx context.Context, f store.File, hidden string) err
 	// answered only once the journal has both.
 	err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Touch(ctx, f.Path()) })
 	// A file that was moved or locked since then has had such a change already.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+	if err != nil && !missing(err) && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return s.remove(ctx, hidden)
@@ -138,7 +144,7 @@ func (s *hdfsStore) Sweep(ctx context.Context, f store.File, keep string) error 
 			}
 		})
 	})
-	if errors.Is(err, fs.ErrNotExist) {
+	if missing(err) {
 		return nil
 	}
 	for i := 0; i < len(stale) && err == nil; i++ {
@@ -156,7 +162,7 @@ func (s *hdfsStore) Probe(ctx context.Context, dir string) error {
 func (s *hdfsStore) probe(ctx context.Context, dir string) error {
 	info, err := s.stat(ctx, dir)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && path.Dir(dir) != dir:
+	case missing(err) && path.Dir(dir) != dir:
 		return s.probe(ctx, path.Dir(dir))
 	case err != nil:
 		return err
@@ -187,8 +193,13 @@ func (s *hdfsStore) stat(ctx context.Context, name string) (info Info, err error
 
 func (s *hdfsStore) remove(ctx context.Context, name string) error {
 	err := s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Remove(ctx, name) })
-	if errors.Is(err, fs.ErrNotExist) {
+	if missing(err) {
 		return nil
 	}
 	return err
+}
+
+// missing reports whether a NameNode said that a path does not exist.
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrUnavailable)
 }

@@ -1,0 +1,145 @@
+//go:build testbed
+
+package clustertest
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"millrace/testbed/bed"
+)
+
+func TestEmptyAuthorityIsTheDefaultFS(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	for _, url := range []string{"hdfs://", "webhdfs://"} {
+		s := open(t, c, url, settings(c))
+		wantStat(t, c, s.succeeds(10).Path(), "%r", "3")
+	}
+}
+
+func TestFailover(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	targets := both(t, c, impatient(c))
+	var commits []func() error
+	for _, s := range targets {
+		f := s.stage(10)
+		token, err := s.Upload(t.Context(), f)
+		must(t, err)
+		s.published = append(s.published, f)
+		commits = append(commits, func() error { return s.Commit(t.Context(), f, token) })
+	}
+
+	c.Standby("nn1")
+	for _, s := range targets {
+		s.fails("StandbyException", "running and active")
+	}
+	c.Failover("nn2")
+	for _, commit := range commits {
+		must(t, commit())
+	}
+
+	// A store that starts now meets the silent NameNode first.
+	late := both(t, c, impatient(c))
+	c.Freeze("nn1")
+	for _, s := range late {
+		s.persists(10)
+	}
+	c.Thaw("nn1")
+
+	c.Kill("nn2")
+	c.Failover("nn1")
+	for _, commit := range commits {
+		eventually(t, commit) // again, as after a lost reply
+	}
+	for _, s := range append(targets, late...) {
+		s.persists(10)
+		s.sweep()
+		s.holdsOnlyPublished()
+	}
+}
+
+// underLoad keeps the targets publishing while disturb runs.
+func underLoad(targets []*target, disturb func()) {
+	done := make(chan struct{})
+	var writers sync.WaitGroup
+	for _, s := range targets {
+		writers.Go(func() {
+			for {
+				s.persists(300_000)
+				select {
+				case <-done:
+					return
+				case <-time.After(50 * time.Millisecond):
+				}
+			}
+		})
+	}
+	defer writers.Wait()
+	defer close(done)
+	disturb()
+}
+
+func TestRestartsAndFailoverUnderLoad(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	targets := both(t, c, settings(c))
+	underLoad(targets, func() {
+		for _, name := range []string{"dn1", "dn2", "dn3"} {
+			c.Restart(name)
+		}
+		c.Failover("nn2")
+	})
+	c.Restore()
+	for _, s := range targets {
+		s.sweep()
+		s.holdsOnlyPublished()
+	}
+}
+
+func TestOneDataNodeOfThreeDown(t *testing.T) {
+	c := bed.HA(t)
+	override(t, c, "dfs.blocksize=1m")
+	targets := both(t, c, settings(c))
+	c.Kill("dn2")
+	for _, s := range targets {
+		// The NameNode takes ten minutes to notice, far longer than persists tries.
+		for range 5 {
+			s.persists(5 << 20)
+		}
+		for _, f := range s.published {
+			wantStat(t, c, f.Path(), "%r", "3")
+		}
+		s.holdsOnlyPublished()
+	}
+}
+
+func TestOneDataNodeOfThreeFrozen(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	hasty := settings(c)
+	hasty.CallTimeout = time.Second
+	s := open(t, c, c.URL, hasty)
+	c.Freeze("dn3")
+	s.persists(1000)
+	s.persists(1000)
+	c.Restore()
+	s.sweep()
+	s.holdsOnlyPublished()
+}
+
+func TestErasureCoding(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	native, web := open(t, c, c.URL, settings(c)), open(t, c, c.WebURL, settings(c))
+	c.ErasureCode(native.Root)
+	native.fails("erasure-coded", "webhdfs://")
+	wantAdvice(t, native.Probe(t.Context(), native.Root+"/day"), "erasure-coded")
+	native.holdsOnlyPublished()
+
+	c.ErasureCode(web.Root)
+	web.succeeds(3<<20 + 5)
+	web.holdsOnlyPublished()
+}
