@@ -24,6 +24,16 @@ func init() {
 		Summary: "A checksummed log on disk. It frees the source from the sink, at the price of writing each event twice.",
 		New:     configure,
 	})
+	channel.Types.Register(channel.Spec{
+		Type:    "SPILLABLEMEMORY",
+		Aliases: []string{"org.apache.flume.channel.SpillableMemoryChannel"},
+		Summary: "The file channel. Flume's loses what it holds in memory at a stop; here the page cache is that memory.",
+		New: func(o *conf.Options) channel.Channel {
+			o.Ignored("Every event goes to disk, up to maxBytes.", "memoryCapacity", "overflowCapacity", "overflowTimeout",
+				"overflowDeactivationThreshold", "avgEventSize", "byteCapacity", "byteCapacityBufferPercentage")
+			return configure(o)
+		},
+	})
 }
 
 const (

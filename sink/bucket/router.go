@@ -184,12 +184,20 @@ func (r *Router) end(t time.Time) time.Time {
 	case timeless:
 		return time.Time{}
 	case year:
-		return time.Date(t.Year()+1, 1, 1, 0, 0, 0, 0, r.zone)
+		return r.dayStart(t.Year()+1, 1, 1)
 	case month:
-		return time.Date(t.Year(), t.Month()+1, 1, 0, 0, 0, 0, r.zone)
+		return r.dayStart(t.Year(), t.Month()+1, 1)
 	case day:
-		return time.Date(t.Year(), t.Month(), t.Day()+1, 0, 0, 0, 0, r.zone)
+		return r.dayStart(t.Year(), t.Month(), t.Day()+1)
 	}
 	width := widths[r.dir.unit]
 	return time.UnixMilli(floor(t.UnixMilli()+r.offset, width) + width - r.offset)
+}
+
+func (r *Router) dayStart(year int, month time.Month, day int) time.Time {
+	start := time.Date(year, month, day, 0, 0, 0, 0, r.zone)
+	if start.Hour() == 23 { // the clocks skip this midnight, and Date went back instead of on
+		_, start = start.ZoneBounds()
+	}
+	return start
 }

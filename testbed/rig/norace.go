@@ -2,4 +2,5 @@
 
 package rig
 
-const race = false
+// Race is set if the tests, and so the binary, have the race detector.
+const Race = false

@@ -2,4 +2,5 @@
 
 package rig
 
-const race = true
+// Race is set if the tests, and so the binary, have the race detector.
+const Race = true

@@ -43,7 +43,7 @@ func Binary(t testing.TB) string {
 		t.Fatal("this package's TestMain must call rig.Main")
 	}
 	if _, err := os.Stat(built.path); err != nil {
-		build := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", built.path, "millrace/cmd/millrace")
+		build := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race), "-o", built.path, "millrace/cmd/millrace")
 		if out, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("build: %v\n%s", err, out)
 		}

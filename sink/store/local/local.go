@@ -130,8 +130,7 @@ func (s folder) sweep(ctx context.Context, f store.File, keep string) error {
 			}
 		}
 	}
-	// Also with nothing to remove: a power cut could undo an earlier removal.
-	return s.disk.Sync(f.Dir)
+	return nil // the Upload or Commit that follows syncs the directory
 }
 
 // Probe writes to the deepest directory that exists, which takes the same

@@ -76,7 +76,6 @@ func TestEachStepIsSynced(t *testing.T) {
 	check(err, s.Root, filepath.Join(f.Dir, token), f.Dir)
 	check(s.Commit(t.Context(), f, token), f.Dir)
 	check(s.Commit(t.Context(), f, token), f.Dir)
-	check(s.Sweep(t.Context(), f, ""), f.Dir)
 }
 
 func TestFullDiskLeavesNoLitter(t *testing.T) {
