@@ -163,7 +163,7 @@ func explain(action, path string, err error) error {
 	err = fmt.Errorf("%s %s: %w", action, path, err)
 	switch {
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return component.WithRemedy(err, "let the agent's user write to that directory")
+		return component.WithRemedy(err, "let the agent's user write to that directory; under systemd, also add it to ReadWritePaths")
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return component.WithRemedy(err, "free some space on that volume, or raise its quota")
 	case errors.Is(err, syscall.ENOTDIR):
