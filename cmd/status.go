@@ -3,11 +3,14 @@ package cmd
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"millrace/agent"
 )
@@ -22,12 +25,13 @@ func statusCommand() *cobra.Command {
 what to do about it. The exit status is 1 if no agent answers.`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
+			width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
 			found, err := t.running(c.Context())
 			for i := 0; i < len(found) && err == nil; i++ {
 				if asJSON {
 					err = printJSON(c.OutOrStdout(), found[i])
 				} else {
-					_, err = io.WriteString(c.OutOrStdout(), strings.Repeat("\n", min(i, 1))+describe(found[i]))
+					_, err = io.WriteString(c.OutOrStdout(), strings.Repeat("\n", min(i, 1))+describe(found[i], width))
 				}
 			}
 			return err
@@ -38,15 +42,15 @@ what to do about it. The exit status is 1 if no agent answers.`,
 	return c
 }
 
-func describe(status agent.Status) string {
-	text := agentLine(status) + fmt.Sprintf("config %s\nstate  %s\n", status.Config, status.StateDir) + reloadLines(status)
+func describe(status agent.Status, width int) string {
+	text := agentLine(status) + fmt.Sprintf("config %s\nstate  %s\n", status.Config, status.StateDir) + wrap(reloadLines(status), width)
 	for _, f := range status.Flows {
 		t := table{{"  COMPONENT", "TYPE", ">IN", ">OUT", ">FILTERED", ">REJECTED", ">PENDING"}}
 		for _, c := range f.Components {
-			t = append(t, []string{"  " + c.Name, c.Type, humanize.Comma(c.EventsIn), humanize.Comma(c.EventsOut),
+			t = append(t, []string{marked(c), c.Type, humanize.Comma(c.EventsIn), humanize.Comma(c.EventsOut),
 				humanize.Comma(c.Filtered), humanize.Comma(c.Rejected), pending(c)})
 		}
-		text += "\n" + flowLine(f) + t.String() + problemLines(f.Problem)
+		text += "\n" + wrap(flowLine(f), width) + t.String() + wrap(problemLines(f.Problem), width)
 	}
 	return printable(text)
 }
@@ -71,6 +75,39 @@ func flowLine(f agent.FlowStatus) string {
 		f.Name, state, size(f.BehindBytes), seconds(f.BehindSeconds), size(f.StagedBytes), humanize.Comma(f.StagedEvents))
 }
 
+// marked flags a failing component, whose counts alone may look healthy.
+func marked(c agent.ComponentStatus) string {
+	if c.Problem != nil && c.Problem.Ongoing {
+		return "! " + c.Name
+	}
+	return "  " + c.Name
+}
+
+// wrap breaks lines between words and indents what it moves. A path stays whole, so that it can be copied.
+func wrap(text string, width int) string {
+	if width <= 0 {
+		return text
+	}
+	var out strings.Builder
+	for line := range strings.Lines(printable(text)) {
+		row := line[:len(line)-len(strings.TrimLeft(line, " "))]
+		indent := row + "  "
+		for i, word := range strings.Fields(line) {
+			switch {
+			case i == 0:
+				row += word
+			case runewidth.StringWidth(row+" "+word) <= width:
+				row += " " + word
+			default:
+				out.WriteString(row + "\n")
+				row = indent + word
+			}
+		}
+		out.WriteString(row + "\n")
+	}
+	return out.String()
+}
+
 func pending(c agent.ComponentStatus) string {
 	switch {
 	case c.PendingBytes == 0:
@@ -82,13 +119,15 @@ func pending(c agent.ComponentStatus) string {
 }
 
 func problemLines(p *agent.Problem) string {
-	switch {
-	case p == nil:
+	if p == nil {
 		return ""
-	case !p.Ongoing:
-		return fmt.Sprintf("  last error, %s and now over: %s\n", humanize.Time(p.Since), p.Error)
-	case p.Since.IsZero():
-		return fmt.Sprintf("  error: %s\n  to do: %s\n", p.Error, p.Remedy)
 	}
-	return fmt.Sprintf("  error for %s: %s\n  to do: %s\n", seconds(time.Since(p.Since).Seconds()), p.Error, p.Remedy)
+	cause := strings.ReplaceAll(p.Error, "\n", "\n    ")
+	switch {
+	case !p.Ongoing:
+		return fmt.Sprintf("  last error, %s and now over: %s\n", humanize.Time(p.Since), cause)
+	case p.Since.IsZero():
+		return fmt.Sprintf("  error: %s\n  to do: %s\n", cause, p.Remedy)
+	}
+	return fmt.Sprintf("  error for %s: %s\n  to do: %s\n", seconds(time.Since(p.Since).Seconds()), cause, p.Remedy)
 }

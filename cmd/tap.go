@@ -2,16 +2,18 @@ package cmd
 
 import (
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"millrace/agent"
 )
 
+var errEnough = errors.New("the limit is reached")
+
 func tapCommand() *cobra.Command {
 	var t target
-	var perSecond, limit int
+	var perSecond int
+	var limit uint
 	c := &cobra.Command{
 		Use:   "tap [STAGE]",
 		Short: "Print a sample of the events at a stage",
@@ -27,22 +29,24 @@ rejected ones. The default is the first flow's last stage. A tap never slows a f
 			}
 			if len(stage) == 0 {
 				status, err := client.Status(c.Context())
-				if err != nil || len(status.Flows) == 0 {
-					return errors.Join(err, errors.New("name a stage"))
+				if err != nil {
+					return err
+				}
+				if len(status.Flows) == 0 {
+					return errors.New("the agent has no flow running")
 				}
 				components := status.Flows[0].Components
-				last := components[len(components)-1]
-				stage = []string{last.Name}
+				stage = []string{components[len(components)-1].Name}
 			}
-			printed := 0
+			var printed uint
 			err = client.Tap(c.Context(), stage[0], perSecond, func(s agent.Sample) error {
 				err := printJSON(c.OutOrStdout(), sampleLine{s.Stage, s.File, s.Offset, s.Headers, bodyOf(s.Body)})
 				if printed++; err == nil && printed == limit {
-					return io.EOF
+					return errEnough
 				}
 				return err
 			})
-			if errors.Is(err, io.EOF) || c.Context().Err() != nil {
+			if errors.Is(err, errEnough) || c.Context().Err() != nil {
 				return nil
 			}
 			return err
@@ -50,7 +54,7 @@ rejected ones. The default is the first flow's last stage. A tap never slows a f
 	}
 	t.register(c)
 	c.Flags().IntVar(&perSecond, "rate", 10, "the most events a second")
-	c.Flags().IntVar(&limit, "limit", 0, "exit after this many events (default: no limit)")
+	c.Flags().UintVar(&limit, "limit", 0, "exit after this many events (default: no limit)")
 	return c
 }
 

@@ -22,7 +22,7 @@ func topCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "top",
 		Short: "Watch a running agent",
-		Long:  "Show an agent's status live, with each component's rate and its recent course. q quits.",
+		Long:  "Show an agent's status live, with the rate at which each component takes events in\nand its recent course. A ! marks one that is failing. q quits.",
 		Args:  cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
@@ -65,16 +65,19 @@ func watch(ctx context.Context, client agent.Client) error {
 		if err != nil {
 			return err
 		}
-		width, height = max(width, 20), max(height, 5)
+		// One column short, since erasing the rest of a full line would erase its last character.
+		width, height = max(width, 20)-1, max(height, 5)
 		text := ""
 		if status, err := client.Status(ctx); err != nil {
-			text = err.Error() + "; waiting for it. q quits."
+			text = wrap(err.Error()+"; waiting for it. q quits.", width)
 		} else {
 			text = board.render(status, time.Now(), width)
 		}
-		// One column short, since erasing the rest of a full line would erase its last character.
-		lines := strings.Split(runewidth.Wrap(printable(text), width-1), "\n")
-		fmt.Print("\x1b[H", strings.Join(lines[:min(len(lines), height)], "\x1b[K\r\n"), "\x1b[J")
+		lines := strings.Split(runewidth.Wrap(printable(text), width), "\n")
+		if len(lines) > height {
+			lines = append(lines[:height-1], fmt.Sprintf("(%d more lines)", len(lines)-height+1))
+		}
+		fmt.Print("\x1b[H", strings.Join(lines, "\x1b[K\r\n"), "\x1b[J")
 		select {
 		case <-tick:
 		case <-ctx.Done():
@@ -94,9 +97,9 @@ type reading struct {
 const longestHistory = 300
 
 func (d dashboard) render(status agent.Status, now time.Time, width int) string {
-	text := agentLine(status) + reloadLines(status)
+	text := agentLine(status) + wrap(reloadLines(status), width)
 	for _, f := range status.Flows {
-		t := table{{"  COMPONENT", ">EVENTS/S", ">BYTES/S", ">REJECTED", ">PENDING", ""}}
+		t := table{{"  COMPONENT", ">IN/S", ">BYTES/S", ">REJECTED", ">PENDING", ""}}
 		var courses [][]float64
 		for _, c := range f.Components {
 			key := f.Name + " " + c.Kind + " " + c.Name
@@ -111,14 +114,18 @@ func (d dashboard) render(status agent.Status, now time.Time, width int) string 
 			}
 			courses = append(courses, course[1:])
 			// Fixed widths keep the columns from jumping.
-			t = append(t, []string{"  " + c.Name, fmt.Sprintf("%9s", humanize.Comma(int64(course[len(course)-1]+0.5))),
+			t = append(t, []string{marked(c), fmt.Sprintf("%9s", humanize.Comma(int64(course[len(course)-1]+0.5))),
 				fmt.Sprintf("%8s", size(int64(bytes))), humanize.Comma(c.Rejected), fmt.Sprintf("%14s", pending(c)), ""})
 		}
 		heading, _, _ := strings.Cut(t.String(), "\n")
 		for i, course := range courses {
-			t[i+1][5] = sparkline(course, width-runewidth.StringWidth(heading)-3)
+			t[i+1][5] = sparkline(course, width-runewidth.StringWidth(heading)-2)
 		}
-		text += "\n" + flowLine(f) + t.String() + problemLines(f.Problem)
+		text += "\n" + wrap(flowLine(f), width)
+		for row := range strings.Lines(t.String()) {
+			text += runewidth.Truncate(strings.TrimSuffix(row, "\n"), width, "…") + "\n"
+		}
+		text += wrap(problemLines(f.Problem), width)
 	}
 	return text + "\nq quits"
 }
