@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [testbed, soak]
+  build-tags: [testbed, soak, install]
 linters:
   default: standard
   enable:
