@@ -67,7 +67,7 @@ func watch(ctx context.Context, client agent.Client) error {
 		}
 		// One column short, since erasing the rest of a full line would erase its last character.
 		width, height = max(width, 20)-1, max(height, 5)
-		text := ""
+		var text string
 		if status, err := client.Status(ctx); err != nil {
 			text = wrap(err.Error()+"; waiting for it. q quits.", width)
 		} else {
