@@ -108,7 +108,7 @@ func (m machine) awaitStaged(count int) {
 func testUnits(t *testing.T, releases string) {
 	h := rig.New(t)
 	rig.Must(t, os.Mkdir(h.Out, 0o755))
-	m := boot(t, "--bind-ro", releases+":/releases", "--bind", h.Out+":/srv/logs")
+	m := boot(t, "--private-network", "--bind-ro", releases+":/releases", "--bind", h.Out+":/srv/logs")
 	m.run("dpkg -i /releases/old/dist/*.deb")
 	config := strings.NewReplacer("@IN@", "/var/log/web", "@OUT@", "file:///srv/logs").Replace(rig.MainJob) +
 		"a1.sources.r1.filegroups = f1 f2 f3 f4\na1.sinks.k1.hdfs.rollInterval = 1\nother.channels = c1\n"
@@ -122,7 +122,11 @@ func testUnits(t *testing.T, releases string) {
 	m.run(strings.ReplaceAll(documented(t, "operations.md", "Writing to a local folder"), "millrace.service", "millrace@web.service"))
 	m.await("millrace status --json", `"type":"hdfs","eventsIn":40,"eventsOut":40,`)
 
-	m.run("systemctl start millrace") // it has no logs, so it contacts nothing
+	m.run("echo MILLRACE_FLAGS=--metrics-addr 127.0.0.1:514 >/etc/millrace/millrace.env")
+	if _, err := m.try("systemctl start millrace"); err == nil {
+		t.Error("the agent opened a low port without the capability")
+	}
+	m.run(documented(t, "operations.md", "Ports below 1024"))
 	rig.Contains(t, m.run("millrace status"), "state  /var/lib/millrace/a1-", "state  /var/lib/millrace/web/a1-")
 	rig.Contains(t, m.run("stat -c '%U %a' /var/lib/millrace{,/web}"), "millrace 700\nmillrace 700")
 	m.run("systemd-analyze security --threshold=20 millrace millrace@web")

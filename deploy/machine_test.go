@@ -90,8 +90,9 @@ func cgroup(t *testing.T, controller, mount string) string {
 		t.Fatalf("this host has no cgroup hierarchy %s", mount)
 	}
 	own, _, _ = strings.Cut(own, "\n")
-	dir, err := os.MkdirTemp(filepath.Join("/sys/fs/cgroup", mount, own), "millrace-test")
-	rig.Must(t, err)
+	// The same name in each hierarchy, because systemd-nspawn copies it from one to the other.
+	dir := filepath.Join("/sys/fs/cgroup", mount, own, fmt.Sprint("millrace-test-", os.Getpid()))
+	rig.Must(t, os.Mkdir(dir, 0o755))
 	t.Cleanup(func() {
 		var groups []string
 		rig.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
