@@ -2,9 +2,12 @@
 package native
 
 import (
+	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -59,15 +62,15 @@ func (n *nameNode) Stat(ctx context.Context, path string) (info dfs.Info, err er
 	return info, err
 }
 
-func (n *nameNode) List(ctx context.Context, dir string, visit func(string)) error {
+func (n *nameNode) List(ctx context.Context, dir string, visit func(store.Entry)) error {
 	const page = 1000 // what a NameNode sends at once
 	return n.call(ctx, func(c *hdfs.Client) error {
 		reader, err := c.Open(dir)
 		for err == nil {
-			var names []string
-			names, err = reader.Readdirnames(page)
-			for _, name := range names {
-				visit(name)
+			var infos []fs.FileInfo
+			infos, err = reader.Readdir(page)
+			for _, info := range infos {
+				visit(store.Entry{Name: info.Name(), Size: info.Size(), IsDir: info.IsDir()})
 			}
 		}
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
@@ -76,6 +79,33 @@ func (n *nameNode) List(ctx context.Context, dir string, visit func(string)) err
 		return err
 	})
 }
+
+func (n *nameNode) Read(ctx context.Context, path string, out io.Writer) error {
+	return n.call(ctx, func(c *hdfs.Client) error {
+		file, err := c.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		// The library asks for the length in one call and for the blocks in another, with the first read.
+		content := bufio.NewReaderSize(file, packetSize)
+		_, failure := content.Peek(1)
+		if now, err := c.Stat(path); err != nil {
+			return err
+		} else if fileID(now) != fileID(file.Stat()) {
+			failure = errors.New("the file was replaced while it was opened")
+		}
+		if failure == nil {
+			_, failure = content.WriteTo(out)
+		}
+		if failure != nil && failure != io.EOF { //nolint:errorlint // as in List
+			return fmt.Errorf("%w: %w", dfs.ErrDataNode, failure)
+		}
+		return nil
+	})
+}
+
+func fileID(info fs.FileInfo) uint64 { return info.Sys().(*hdfs.FileStatus).GetFileId() }
 
 func (n *nameNode) MakeDirs(ctx context.Context, dir string) error {
 	return n.call(ctx, func(c *hdfs.Client) error { return c.MkdirAll(dir, n.cluster.Layout.DirMode()) })

@@ -30,6 +30,10 @@ func Run(t *testing.T, open func(*testing.T) Target) {
 		"bad staged file":       badStagedFile,
 		"cancelled":             cancelled,
 		"concurrent":            concurrent,
+		"put and get":           putAndGet,
+		"list":                  list,
+		"delete":                deletion,
+		"replacement is atomic": atomicReplacement,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, open(t)) })
 	}

@@ -48,11 +48,10 @@ func (n *nameNode) call(ctx context.Context, method, path string, query url.Valu
 	}
 	defer closeBody(reply)
 
-	expected := http.StatusOK
-	if query.Get("op") == "CREATE" {
-		expected = http.StatusTemporaryRedirect
-	}
-	if reply.StatusCode != expected {
+	// An HttpFS gateway answers OPEN itself.
+	op, status := query.Get("op"), reply.StatusCode
+	redirected := status == http.StatusTemporaryRedirect && (op == "CREATE" || op == "OPEN")
+	if !redirected && (status != http.StatusOK || op == "CREATE") {
 		return n.explainRefusal(ctx, reply)
 	}
 	if read != nil {

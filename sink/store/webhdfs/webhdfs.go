@@ -58,7 +58,7 @@ func (n *nameNode) Stat(ctx context.Context, path string) (dfs.Info, error) {
 }
 
 // List decodes one entry at a time, because a bucket may hold a million.
-func (n *nameNode) List(ctx context.Context, dir string, visit func(string)) error {
+func (n *nameNode) List(ctx context.Context, dir string, visit func(store.Entry)) error {
 	return n.call(ctx, http.MethodGet, dir, url.Values{"op": {"LISTSTATUS"}}, func(reply *http.Response) error {
 		decoder := json.NewDecoder(reply.Body)
 		for { // {"FileStatuses":{"FileStatus":[
@@ -73,7 +73,7 @@ func (n *nameNode) List(ctx context.Context, dir string, visit func(string)) err
 			if err := decoder.Decode(&entry); err != nil {
 				return err
 			}
-			visit(entry.PathSuffix)
+			visit(store.Entry{Name: entry.PathSuffix, Size: entry.Length, IsDir: entry.Type == "DIRECTORY"})
 		}
 		_, err := decoder.Token() // a listing that was cut off has no closing bracket
 		return err

@@ -37,7 +37,7 @@ func TestErrorsHoldNoToken(t *testing.T) {
 		"IOException: bad /data?delegation=...": func(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, fmt.Sprintf(`{"RemoteException":{"exception":"IOException","message":"bad %s"}}`, r.URL), http.StatusForbidden)
 		},
-		"write to the DataNodes failed": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"transfer with the DataNodes failed": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		dataNode := httptest.NewServer(fail)
 		cancelled := make(chan string, 100)

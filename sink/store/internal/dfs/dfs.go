@@ -23,13 +23,16 @@ import (
 // and a NameNode that is down or standby is ErrUnavailable.
 type NameNode interface {
 	Stat(ctx context.Context, path string) (Info, error)
-	// List passes each name in dir to visit.
-	List(ctx context.Context, dir string, visit func(name string)) error
+	// List passes each entry of dir to visit.
+	List(ctx context.Context, dir string, visit func(store.Entry)) error
+	// Read copies a file to out.
+	Read(ctx context.Context, path string, out io.Writer) error
 	MakeDirs(ctx context.Context, dir string) error
 	// Create writes a new file and syncs it on its DataNodes. If another try
 	// might succeed on other DataNodes, the error is ErrDataNode, and that try
 	// has retry set.
 	Create(ctx context.Context, path string, content *io.SectionReader, retry bool) error
+	// Rename replaces a file that has the new name.
 	Rename(ctx context.Context, from, to string) error
 	Remove(ctx context.Context, path string) error
 	// Touch sets the modification time to now.
@@ -101,5 +104,5 @@ func (c *Cluster) Store(connect func(address string) NameNode) store.Store {
 // The kinds of failure that steer a store.
 var (
 	ErrUnavailable = errors.New("NameNode unavailable")
-	ErrDataNode    = errors.New("write to the DataNodes failed")
+	ErrDataNode    = errors.New("transfer with the DataNodes failed")
 )

@@ -37,6 +37,11 @@ func (s *hdfsStore) onActive(ctx context.Context, call func(context.Context, Nam
 
 type progressKey struct{}
 
+type watchdog struct {
+	timer   *time.Timer
+	timeout time.Duration
+}
+
 // watch cancels a call that goes for the call timeout without progress.
 func (s *hdfsStore) watch(ctx context.Context, call func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
@@ -48,7 +53,7 @@ func (s *hdfsStore) watch(ctx context.Context, call func(context.Context) error)
 	timer := time.AfterFunc(timeout, func() { cancel(errStalled) })
 	defer timer.Stop()
 
-	err := call(context.WithValue(watched, progressKey{}, func() { timer.Reset(timeout) }))
+	err := call(context.WithValue(watched, progressKey{}, watchdog{timer, timeout}))
 	switch cause := context.Cause(watched); {
 	case err == nil:
 		return nil
@@ -61,7 +66,13 @@ func (s *hdfsStore) watch(ctx context.Context, call func(context.Context) error)
 }
 
 // progress gives the watched call that ctx belongs to a new timeout.
-func progress(ctx context.Context) { ctx.Value(progressKey{}).(func())() }
+func progress(ctx context.Context) {
+	w := ctx.Value(progressKey{}).(watchdog)
+	w.timer.Reset(w.timeout)
+}
+
+// pause suspends that timeout until the next progress.
+func pause(ctx context.Context) { ctx.Value(progressKey{}).(watchdog).timer.Stop() }
 
 // progressReader takes each read as a sign that the bytes before it were sent.
 type progressReader struct {

@@ -47,8 +47,7 @@ func (s *hdfsStore) upload(ctx context.Context, f store.File) (string, error) {
 	} else if info.Size != f.Size {
 		return "", fmt.Errorf("%s has %d bytes, not %d", f.Staged, info.Size, f.Size)
 	}
-	err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.MakeDirs(ctx, f.Dir) })
-	if err != nil {
+	if err := s.makeDirs(ctx, f.Dir); err != nil {
 		return "", err
 	}
 	return s.write(ctx, f.Dir, f.NewHiddenName, staged, f.Size)
@@ -109,7 +108,7 @@ func (s *hdfsStore) Commit(ctx context.Context, f store.File, token string) erro
 func (s *hdfsStore) commit(ctx context.Context, f store.File, hidden string) error {
 	info, err := s.stat(ctx, f.Path())
 	if missing(err) {
-		err = s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Rename(ctx, hidden, f.Path()) })
+		err = s.rename(ctx, hidden, f.Path())
 		if !missing(err) {
 			return err
 		}
@@ -135,20 +134,9 @@ func (s *hdfsStore) commit(ctx context.Context, f store.File, hidden string) err
 }
 
 func (s *hdfsStore) Sweep(ctx context.Context, f store.File, keep string) error {
-	var stale []string
-	err := s.onActive(ctx, func(ctx context.Context, node NameNode) error {
-		return node.List(ctx, f.Dir, func(name string) {
-			progress(ctx)
-			if f.Owns(name) && name != keep {
-				stale = append(stale, name)
-			}
-		})
-	})
-	if missing(err) {
-		return nil
-	}
+	stale, err := s.list(ctx, f.Dir, func(name string) bool { return f.Owns(name) && name != keep })
 	for i := 0; i < len(stale) && err == nil; i++ {
-		err = s.remove(ctx, path.Join(f.Dir, stale[i]))
+		err = s.remove(ctx, path.Join(f.Dir, stale[i].Name))
 	}
 	return s.explain("clear up after", f.Path(), err)
 }
@@ -189,6 +177,14 @@ func (s *hdfsStore) stat(ctx context.Context, name string) (info Info, err error
 		return err
 	})
 	return info, err
+}
+
+func (s *hdfsStore) makeDirs(ctx context.Context, dir string) error {
+	return s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.MakeDirs(ctx, dir) })
+}
+
+func (s *hdfsStore) rename(ctx context.Context, from, to string) error {
+	return s.onActive(ctx, func(ctx context.Context, node NameNode) error { return node.Rename(ctx, from, to) })
 }
 
 func (s *hdfsStore) remove(ctx context.Context, name string) error {

@@ -1,0 +1,110 @@
+package storetest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/sink/store"
+)
+
+// Files returns the store's interface for bookkeeping.
+func (s Target) Files() store.Files { return s.Store.(store.Files) }
+
+func (s Target) get(t testing.TB, path string) (string, error) {
+	r, err := s.Files().Get(t.Context(), path)
+	if err != nil {
+		return "", err
+	}
+	data, err := io.ReadAll(r)
+	return string(data), errors.Join(err, r.Close())
+}
+
+func (s Target) put(t testing.TB, f store.File) {
+	t.Helper()
+	data, err := os.ReadFile(f.Staged)
+	must(t, err)
+	must(t, s.Files().Put(t.Context(), f.Path(), data))
+}
+
+func putAndGet(t *testing.T, s Target) {
+	large := Stage(t, s.Root, "large", 3<<20+1)
+	s.Publish(t, large)
+	for _, size := range []int{100, 0, 7} {
+		f := Stage(t, s.Root+"/_new/dt=a b+%", "note", size)
+		s.put(t, f)
+		s.Expect(t, large, f)
+		for name, want := range s.files(t) {
+			if got, err := s.get(t, name); err != nil || got != want {
+				t.Fatalf("%s: read %d of %d bytes: %v", name, len(got), len(want), err)
+			}
+		}
+	}
+	unread, err := s.Files().Get(t.Context(), large.Path())
+	must(t, err)
+	must(t, unread.Close())
+	for _, name := range []string{"/absent", "/absent/too"} {
+		if _, err := s.Files().Get(t.Context(), s.Root+name); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: got %v, want fs.ErrNotExist", name, err)
+		}
+	}
+}
+
+func list(t *testing.T, s Target) {
+	s.Publish(t, Stage(t, s.Root+"/day", "b.gz", 5))
+	s.Publish(t, Stage(t, s.Root+"/day/b/deep", "events", 6))
+	s.Publish(t, Stage(t, s.Root+"/day2", "other", 7))
+	s.put(t, Stage(t, s.Root+"/day", "_SUCCESS", 0))
+	s.put(t, Stage(t, s.Root+"/day", "日志 +%41", 8))
+	for dir, want := range map[string][]store.Entry{
+		"/day":    {{Name: "_SUCCESS"}, {Name: "b", IsDir: true}, {Name: "b.gz", Size: 5}, {Name: "日志 +%41", Size: 8}},
+		"/absent": nil,
+	} {
+		got, err := s.Files().List(t.Context(), s.Root+dir)
+		must(t, err)
+		if !slices.EqualFunc(got, want, func(a, b store.Entry) bool {
+			return a.Name == b.Name && a.IsDir == b.IsDir && (a.IsDir || a.Size == b.Size)
+		}) {
+			t.Errorf("%s holds %v, want %v", dir, got, want)
+		}
+	}
+}
+
+func deletion(t *testing.T, s Target) {
+	gone, kept := Stage(t, s.Root, "events", 10), Stage(t, s.Root, "events-2", 10)
+	s.Publish(t, gone)
+	s.Publish(t, kept)
+	for _, path := range []string{gone.Path(), gone.Path(), s.Root + "/absent/events"} {
+		must(t, s.Files().Delete(t.Context(), path))
+	}
+	s.Expect(t, kept)
+}
+
+func atomicReplacement(t *testing.T, s Target) {
+	path, versions := s.Root+"/note", []string{"short", strings.Repeat("long", 500)}
+	must(t, s.Files().Put(t.Context(), path, []byte(versions[0])))
+	writer, writing := errgroup.WithContext(t.Context())
+	writer.Go(func() error {
+		for i := range 12 {
+			if err := s.Files().Put(writing, path, []byte(versions[(i+1)%2])); err != nil {
+				return err
+			}
+		}
+		return io.EOF
+	})
+	for writing.Err() == nil {
+		if got, err := s.get(t, path); err != nil || !slices.Contains(versions, got) {
+			t.Errorf("read %d bytes: %v", len(got), err)
+			break
+		}
+	}
+	if err := writer.Wait(); !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+}
