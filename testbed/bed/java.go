@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// javaClient talks to a JVM that runs Hadoop's tools; Client.java has the
+// javaClient talks to a JVM that runs a service's own client; Client.java has the
 // protocol. The JVM ends when the test process does, as its input closes.
 type javaClient struct {
 	requests io.Writer
@@ -21,20 +21,20 @@ var (
 	javaClients = map[string]*javaClient{} // by service
 )
 
-func (c *Cluster) tool(name string, args ...string) string {
-	c.t.Helper()
+func (s *Service) tool(name string, args ...string) string {
+	s.t.Helper()
 	javaMu.Lock()
 	defer javaMu.Unlock()
-	if javaClients[c.name] == nil {
-		client, err := startJava(c.Service)
+	if javaClients[s.name] == nil {
+		client, err := startJava(s)
 		if err != nil {
-			c.t.Fatalf("start Hadoop's client: %v", err)
+			s.t.Fatalf("%s: start the Java client: %v", s.name, err)
 		}
-		javaClients[c.name] = client
+		javaClients[s.name] = client
 	}
-	out, err := javaClients[c.name].run(append([]string{name}, args...))
+	out, err := javaClients[s.name].run(append([]string{name}, args...))
 	if err != nil {
-		c.t.Fatalf("%s: %s %q: %v", c.name, name, args, err)
+		s.t.Fatalf("%s: %s %.500s: %v", s.name, name, strings.Join(args, " "), err)
 	}
 	return out
 }
