@@ -13,8 +13,8 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"millrace/component"
+	"millrace/internal/kerberos"
 	"millrace/sink/store/internal/dfs"
-	"millrace/sink/store/internal/kerberos"
 )
 
 // session is a client with a single connection to a single NameNode, used by

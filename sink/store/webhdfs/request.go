@@ -17,8 +17,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/spnego"
 
 	"millrace/component"
+	"millrace/internal/kerberos"
 	"millrace/sink/store/internal/dfs"
-	"millrace/sink/store/internal/kerberos"
 )
 
 const maxErrorBody = 64 << 10

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"millrace/component"
+	"millrace/internal/kerberos"
 	"millrace/sink/store"
 	"millrace/sink/store/hadoopconf"
-	"millrace/sink/store/internal/kerberos"
 )
 
 // NameNode is one NameNode, reached by one protocol. It is safe for concurrent
@@ -74,7 +74,8 @@ func Describe(scheme, authority string, settings store.Settings) (*Cluster, erro
 		return nil, err
 	}
 	if c.KerberosPrincipal != "" || c.KerberosKeytab != "" || c.Conf.Is("hadoop.security.authentication", "kerberos") {
-		c.Login, err = kerberos.New(c.KerberosPrincipal, c.KerberosKeytab)
+		c.Login, err = kerberos.New(c.KerberosPrincipal, c.KerberosKeytab,
+			kerberos.Names{Principal: "hdfs.kerberosPrincipal", Keytab: "hdfs.kerberosKeytab", Server: "hdfs.path"})
 	} else {
 		c.User, err = localUser()
 	}

@@ -24,9 +24,13 @@ import (
 	"millrace/component"
 )
 
+// Names are what a user sets, for the advice in errors.
+type Names struct{ Principal, Keytab, Server string }
+
 // Login is one identity. It is safe for concurrent use.
 type Login struct {
 	principal, keytab string // both empty for the ticket cache
+	names             Names
 
 	mu      sync.Mutex
 	tickets map[string]*tickets // by service principal
@@ -34,16 +38,16 @@ type Login struct {
 
 // New checks the local files of a login, without a word to the KDC. With no
 // keytab, the identity is whoever holds the ticket cache.
-func New(principal, keytab string) (*Login, error) {
+func New(principal, keytab string, names Names) (*Login, error) {
 	if (principal == "") != (keytab == "") {
 		return nil, component.WithRemedy(errors.New("a Kerberos login needs both a principal and a keytab"),
-			"set hdfs.kerberosPrincipal and hdfs.kerberosKeytab, or neither to use the ticket cache")
+			"set %s and %s, or neither to use the ticket cache", names.Principal, names.Keytab)
 	}
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
-	l := &Login{principal: withHost(principal, host), keytab: keytab, tickets: map[string]*tickets{}}
+	l := &Login{principal: withHost(principal, host), keytab: keytab, names: names, tickets: map[string]*tickets{}}
 	conf, err := loadConfig()
 	if err == nil && keytab != "" {
 		_, err = l.keytabClient(conf)
@@ -131,7 +135,7 @@ func loadConfig() (*config.Config, error) {
 	return conf, nil
 }
 
-func loadTicketCache() (cache *credentials.CCache, err error) {
+func (l *Login) loadTicketCache() (cache *credentials.CCache, err error) {
 	path := strings.TrimPrefix(cmp.Or(os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
 	defer func() {
 		// gokrb5 reads past the end of a file that kinit is still writing.
@@ -139,7 +143,7 @@ func loadTicketCache() (cache *credentials.CCache, err error) {
 			err = errors.New("it is cut short")
 		}
 		if err != nil {
-			err = component.WithRemedy(fmt.Errorf("read the ticket cache %s: %w", path, err), runKinit)
+			err = l.adviseKinit(fmt.Errorf("read the ticket cache %s: %w", path, err))
 		}
 	}()
 	return credentials.LoadCCache(path)

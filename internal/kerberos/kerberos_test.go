@@ -22,6 +22,8 @@ func write(t *testing.T, data []byte) string {
 	return path
 }
 
+var names = Names{Principal: "hdfs.kerberosPrincipal", Keytab: "hdfs.kerberosKeytab"}
+
 func TestNewChecksLocalFiles(t *testing.T) {
 	t.Setenv("KRB5_CONFIG", write(t, []byte("[libdefaults]\n default_realm = EXAMPLE.TEST\n")))
 	keys := keytab.New()
@@ -33,13 +35,13 @@ func TestNewChecksLocalFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	good := write(t, data)
-	if _, err := New("agent", good); err != nil {
+	if _, err := New("agent", good, names); err != nil {
 		t.Errorf("with the default realm: %v", err)
 	}
 
 	check := func(principal, keytab, want string) {
 		t.Helper()
-		_, err := New(principal, keytab)
+		_, err := New(principal, keytab, names)
 		if component.Remedy(err) == "" || !strings.Contains(err.Error(), want) {
 			t.Fatalf("got %v, want %q and advice", err, want)
 		}
@@ -58,7 +60,7 @@ func TestNewChecksLocalFiles(t *testing.T) {
 
 func TestHalfWrittenTicketCache(t *testing.T) {
 	t.Setenv("KRB5CCNAME", write(t, []byte("\x05\x04\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x10\x00REA")))
-	if _, err := loadTicketCache(); component.Remedy(err) != runKinit {
+	if _, err := new(Login).loadTicketCache(); !strings.Contains(component.Remedy(err), "run kinit") {
 		t.Errorf("got %v", err)
 	}
 }

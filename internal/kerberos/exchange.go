@@ -20,10 +20,7 @@ import (
 	"millrace/component"
 )
 
-const (
-	checkKDC = "check that the KDC named in krb5.conf is running and reachable"
-	runKinit = "set hdfs.kerberosPrincipal and hdfs.kerberosKeytab, or run kinit with a FILE: cache in KRB5CCNAME"
-)
+const checkKDC = "check that the KDC named in krb5.conf is running and reachable"
 
 // tickets is a ticket-granting ticket and one service ticket.
 type tickets struct {
@@ -49,7 +46,7 @@ func (l *Login) fetch(service string) (*tickets, error) {
 	}
 	logIn := l.logInWithKeytab
 	if l.keytab == "" {
-		logIn = logInWithCache
+		logIn = l.logInWithCache
 	}
 	user, granting, err := logIn(conf)
 	if err != nil {
@@ -58,7 +55,7 @@ func (l *Login) fetch(service string) (*tickets, error) {
 	defer user.Destroy() // a referral to another realm starts a session
 	granted, err := serviceTicket(user, granting, service)
 	if err != nil {
-		return nil, advise(err, "check that the KDC knows that principal, and that hdfs.path has the server's full host name")
+		return nil, advise(err, "check that the KDC knows that principal, and that "+l.names.Server+" has the server's full host name")
 	}
 
 	result := &tickets{conf: conf, end: granted.end, refresh: time.Now().Add(time.Until(granted.end) / 2)}
@@ -79,7 +76,7 @@ func (l *Login) keytabClient(conf *config.Config) (*client.Client, error) {
 	data, err := os.ReadFile(l.keytab)
 	if err != nil {
 		return nil, component.WithRemedy(fmt.Errorf("read the keytab: %w", err),
-			"check hdfs.kerberosKeytab, and that the agent's user may read the file")
+			"check %s, and that the agent's user may read the file", l.names.Keytab)
 	}
 	keys := keytab.New()
 	if keys.Unmarshal(data) != nil { // that error quotes the keys
@@ -94,7 +91,7 @@ func (l *Login) keytabClient(conf *config.Config) (*client.Client, error) {
 		}
 	}
 	return nil, component.WithRemedy(fmt.Errorf("%s has no key for %s@%s", l.keytab, name, realm),
-		"set hdfs.kerberosPrincipal to one that klist -k shows")
+		"set %s to one that klist -k shows", l.names.Principal)
 }
 
 func (l *Login) logInWithKeytab(conf *config.Config) (*client.Client, ticket, error) {
@@ -115,14 +112,14 @@ func (l *Login) logInWithKeytab(conf *config.Config) (*client.Client, ticket, er
 	return user, ticketIn(reply.KDCRepFields), nil
 }
 
-func logInWithCache(conf *config.Config) (*client.Client, ticket, error) {
-	cache, err := loadTicketCache()
+func (l *Login) logInWithCache(conf *config.Config) (*client.Client, ticket, error) {
+	cache, err := l.loadTicketCache()
 	if err != nil {
 		return nil, ticket{}, err
 	}
 	entry, ok := cache.GetEntry(grantingService(cache.GetClientRealm()))
 	if !ok || time.Now().After(entry.EndTime) {
-		return nil, ticket{}, component.WithRemedy(errors.New("the ticket cache is empty or has expired"), runKinit)
+		return nil, ticket{}, l.adviseKinit(errors.New("the ticket cache is empty or has expired"))
 	}
 	granting := ticket{key: entry.Key, end: entry.EndTime}
 	if err := granting.Unmarshal(entry.Ticket); err != nil {
@@ -149,6 +146,10 @@ func serviceTicket(user *client.Client, granting ticket, service string) (ticket
 
 func grantingService(realm string) types.PrincipalName {
 	return types.NewPrincipalName(nametype.KRB_NT_SRV_INST, "krbtgt/"+realm)
+}
+
+func (l *Login) adviseKinit(err error) error {
+	return component.WithRemedy(err, "set %s and %s, or run kinit with a FILE: cache in KRB5CCNAME", l.names.Principal, l.names.Keytab)
 }
 
 // advise tells a KDC that is out of reach from one that said no.
