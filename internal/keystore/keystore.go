@@ -28,12 +28,9 @@ type content struct {
 func Certificate(path, storeType, storePassword, keyPassword string) (tls.Certificate, error) {
 	keyPassword = cmp.Or(keyPassword, storePassword)
 	c, err := read(path, storeType, storePassword, &keyPassword)
-	if err == nil && c.key == nil {
-		err = component.WithRemedy(errors.New("it holds no private key"), "name the keystore here, not the truststore")
-	}
 	var pair tls.Certificate
 	if err == nil {
-		pair, err = tls.X509KeyPair(asPEM("CERTIFICATE", c.chain...), asPEM("PRIVATE KEY", c.key))
+		pair, err = c.certificate()
 	}
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("keystore %s: %w", path, err)
@@ -44,12 +41,27 @@ func Certificate(path, storeType, storePassword, keyPassword string) (tls.Certif
 // Pool returns the certificates that the store trusts. As in Java, they include that of its own key.
 func Pool(path, storeType, password string) (*x509.CertPool, error) {
 	c, err := read(path, storeType, password, nil)
-	pool := x509.NewCertPool()
-	if err == nil && !pool.AppendCertsFromPEM(asPEM("CERTIFICATE", c.trusted...)) {
-		err = component.WithRemedy(errors.New("it holds no usable certificate"), "import the server's, or its authority's")
+	var pool *x509.CertPool
+	if err == nil {
+		pool, err = c.pool()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("truststore %s: %w", path, err)
+	}
+	return pool, nil
+}
+
+func (c content) certificate() (tls.Certificate, error) {
+	if c.key == nil {
+		return tls.Certificate{}, component.WithRemedy(errors.New("it holds no private key"), "name the keystore here, not the truststore")
+	}
+	return tls.X509KeyPair(asPEM("CERTIFICATE", c.chain...), asPEM("PRIVATE KEY", c.key))
+}
+
+func (c content) pool() (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(asPEM("CERTIFICATE", c.trusted...)) {
+		return nil, component.WithRemedy(errors.New("it holds no usable certificate"), "import the server's, or its authority's")
 	}
 	return pool, nil
 }
