@@ -149,7 +149,7 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 			parts[i] = old.parts[k]
 		}
 	}
-	flows := a.wire(parts)
+	flows := wire(parts)
 	for i, f := range flows {
 		if k := slices.IndexFunc(old.flows, f.sameAs); k >= 0 {
 			flows[i] = old.flows[k]
@@ -169,7 +169,7 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 	for _, p := range final {
 		if !slices.ContainsFunc(parts, p.sameAs) {
 			parts = append(parts, p) // a sink that was removed, and has only now staged something
-			flows = append(flows, a.wire([]*part{p})...)
+			flows = append(flows, wire([]*part{p})...)
 		}
 	}
 	if err := a.ledger.Commit(changes...); err != nil {
@@ -183,7 +183,7 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 		}
 	}
 	for _, p := range fresh {
-		if !a.counted[p.id] && p.sink != nil {
+		if !a.counted[p.id] && (p.kind == kindSink || p.isLocalChannel()) {
 			a.counted[p.id] = true
 			p.meter.eventsIn.Add(float64(p.status().Events)) // from an earlier run
 		}
@@ -192,7 +192,7 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 		}
 	}
 	for _, f := range among(flows, old.flows, false) {
-		if start {
+		if f.agent = a; start {
 			f.start()
 		}
 	}

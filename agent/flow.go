@@ -13,12 +13,13 @@ import (
 // flow is inputs and outputs under one checkpoint. Its steps start no goroutine:
 // run.go drives them, and so can a simulation.
 type flow struct {
-	agent   *Agent
-	name    string
-	parts   []*part
-	inputs  []*input
-	outputs []*output
-	buffer  int64
+	agent    *Agent
+	name     string
+	parts    []*part
+	inputs   []*input
+	outputs  []*output
+	buffer   int64
+	shipping *shipping // nil if positions go to the ledger
 
 	// Since the last checkpoint:
 	positions []ledger.Update
@@ -36,12 +37,16 @@ type input struct {
 	part    *part
 	routes  []*route
 	rejects *route
+
+	marked          bool // the flow wants watermarks
+	sent, delivered event.Watermark
 }
 
 // task is a sink.Task and whose it is.
 type task struct {
 	sink.Task
 	part *part
+	lane string // tasks in one lane run in order
 }
 
 // fault is an error and the part that it came from.
@@ -66,6 +71,10 @@ func (f *flow) recover(ctx context.Context) (tasks []task, err error) {
 	if err := f.agent.ledger.Settle(); err != nil {
 		return nil, err
 	}
+	if err := f.resolvePending(ctx); err != nil {
+		return nil, err
+	}
+	f.beginShipping()
 	for _, out := range f.outputs {
 		found, err := out.sink.Recover(ctx)
 		if err != nil {
@@ -74,6 +83,7 @@ func (f *flow) recover(ctx context.Context) (tasks []task, err error) {
 		tasks = out.appendTasks(tasks, found)
 	}
 	for _, in := range f.inputs {
+		in.marked, in.sent, in.delivered = f.wantsWatermarks(), event.Watermark{}, event.Watermark{}
 		if err := in.part.source.Resume(ctx); err != nil {
 			return nil, blame(in.part, err)
 		}
@@ -83,14 +93,19 @@ func (f *flow) recover(ctx context.Context) (tasks []task, err error) {
 
 func (out *output) appendTasks(tasks []task, found []sink.Task) []task {
 	for _, t := range found {
-		tasks = append(tasks, task{t, out.part})
+		tasks = append(tasks, task{t, out.part, t.Destination})
 	}
 	return tasks
 }
 
 // checkpoint makes all that was delivered durable, together with the positions that it came from.
 func (f *flow) checkpoint(ctx context.Context, last bool) (tasks []task, err error) {
-	start, updates := time.Now(), latest(f.positions)
+	if s := f.shipping; s != nil {
+		s.positions, s.onDurable = append(s.positions, latest(f.positions)...), append(s.onDurable, f.onDurable...)
+		f.positions, f.onDurable = nil, nil
+	}
+	start, updates, urgent := time.Now(), latest(f.positions), f.urgent
+	f.advance()
 	for _, out := range f.outputs {
 		changes, err := out.sink.Prepare(ctx, last)
 		if err != nil {
@@ -100,12 +115,14 @@ func (f *flow) checkpoint(ctx context.Context, last bool) (tasks []task, err err
 			updates = append(updates, ledger.Update{Space: out.space, Changes: changes})
 		}
 	}
-	if err := f.agent.ledger.Commit(updates...); err != nil {
+	if err := f.commit(ctx, updates); err != nil {
 		return nil, err
 	}
 	for _, done := range f.onDurable {
 		done()
 	}
+	// What a shipping flow reads after a failure may be the same events, over and over.
+	moved := len(updates) > 0 || len(f.tally) > 0 && !f.hasFailed
 	f.agent.apply(f.tally)
 	f.positions, f.onDurable, f.urgent = nil, nil, false
 	clear(f.tally)
@@ -117,14 +134,21 @@ func (f *flow) checkpoint(ctx context.Context, last bool) (tasks []task, err err
 		}
 		tasks = out.appendTasks(tasks, found)
 	}
-	if len(updates) > 0 {
+	if f.shipping != nil {
+		shipped, err := f.shipping.ship(ctx, last || urgent)
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, shipped...)
+	}
+	if moved {
 		f.agent.noteProgress()
 		f.agent.metrics.checkpoints.WithLabelValues(f.name).Observe(time.Since(start).Seconds())
 	}
 	return tasks, nil
 }
 
-// latest keeps only the last change to each key.
+// latest keeps only the last change to each key, in no set order.
 func latest(updates []ledger.Update) []ledger.Update {
 	seen := map[[2]string]bool{}
 	var kept []ledger.Update

@@ -4,19 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"millrace/event"
+	"millrace/source"
 )
 
 // job is a batch on its way through a flow.
 type job struct {
 	input  *input
 	batch  event.Batch
-	stages []stage       // what the source and each interceptor so far passed on
-	before []event.Event // as they were before the present interceptor
-	routed int           // how many of the input's routes have it
+	stages []stage          // what the source and each interceptor so far passed on
+	before []event.Event    // as they were before the present interceptor
+	mark   *event.Watermark // that holds once it is delivered
+	routed int              // how many of the input's routes have it
 	size   int64
 	done   chan struct{}
 }
@@ -28,10 +32,14 @@ type stage struct {
 
 var jobs = sync.Pool{New: func() any { return new(job) }}
 
-// read returns the input's next batch, or the error of its source's Read.
+// read returns the input's next batch, or the error of its source's Read. A batch may carry only a watermark.
 func (in *input) read(ctx context.Context) (*job, error) {
-	j := jobs.Get().(*job)
-	if err := in.part.source.Read(ctx, &j.batch); err != nil {
+	j, began := jobs.Get().(*job), time.Now()
+	err := in.part.source.Read(ctx, &j.batch)
+	if idle, ended := errors.Is(err, source.ErrIdle), errors.Is(err, io.EOF); err == nil || idle || ended {
+		j.mark = in.nextWatermark(began, idle, ended)
+	}
+	if err != nil && j.mark == nil {
 		j.release()
 		return nil, err
 	}

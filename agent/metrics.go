@@ -61,7 +61,7 @@ type meter struct {
 func (m *metrics) meterFor(p *part) meter {
 	m.counter(p, component.LostEvents, component.LostEventsHelp)
 	return meter{
-		eventsIn:  m.counter(p, "events_in", "Events that a component took in: out + filtered + rejected + lost + pending."),
+		eventsIn:  m.counter(p, "events_in", "Events that a component took in: out + filtered + rejected + lost + returned + pending."),
 		eventsOut: m.counter(p, "events_out", "Events that a component passed on; for a sink, published."),
 		bytesIn:   m.counter(p, "bytes_in", "Bytes of the bodies that a component took in."),
 		bytesOut:  m.counter(p, "bytes_out", "Bytes of the bodies that a component passed on; for a file sink, bytes stored."),
@@ -106,7 +106,7 @@ func (t tally) countRejects(p *part, rejects []event.Reject) {
 func (t tally) countStages(j *job) {
 	p, first := j.input.part, j.stages[0]
 	read := load{first.events + first.rejected, first.bytes}
-	if p.kind == kindChannel {
+	if p.isLocalChannel() {
 		read = load{} // counted when they were written
 	}
 	t.count(p, read, first.load)
@@ -143,13 +143,14 @@ var (
 	pendingEvents = prometheus.NewDesc("millrace_events_pending", "Events that a channel or sink holds durably and has yet to pass on.", partLabels, nil)
 	pendingBytes  = prometheus.NewDesc("millrace_pending_bytes", "A source's lag, a channel's content, or a sink's staged bytes.", partLabels, nil)
 	pendingAge    = prometheus.NewDesc("millrace_pending_age_seconds", "How long a source has been behind, or the oldest event of a channel or sink has waited.", partLabels, nil)
+	lagEvents     = prometheus.NewDesc("millrace_lag_events", "Records of its Kafka partitions that a consumer has yet to read.", partLabels, nil)
 	heldBytes     = prometheus.NewDesc("millrace_held_bytes", "Size of the deleted files that a source keeps open to finish them.", partLabels, nil)
 	failing       = prometheus.NewDesc("millrace_failing", "1 while a component has a problem that `millrace status` explains.", partLabels, nil)
 	flowPaused    = prometheus.NewDesc("millrace_flow_paused", "1 while a flow takes no events, for lack of room or after a failure.", []string{"flow"}, nil)
 )
 
 func (gauges) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{pendingEvents, pendingBytes, pendingAge, heldBytes, failing, flowPaused} {
+	for _, d := range []*prometheus.Desc{pendingEvents, pendingBytes, pendingAge, lagEvents, heldBytes, failing, flowPaused} {
 		descriptions <- d
 	}
 }
@@ -171,6 +172,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 				gauge(pendingEvents, float64(c.PendingEvents), c.Kind, c.Name)
 				gauge(pendingBytes, float64(c.PendingBytes), c.Kind, c.Name)
 				gauge(pendingAge, c.PendingSeconds, c.Kind, c.Name)
+				gauge(lagEvents, float64(c.LagEvents), c.Kind, c.Name)
 				gauge(heldBytes, float64(c.HeldBytes), c.Kind, c.Name)
 				gauge(failing, one[c.Problem != nil && c.Problem.Ongoing], c.Kind, c.Name)
 			}

@@ -32,7 +32,7 @@ func (a *Agent) Finish(ctx context.Context, patience time.Duration) (err error) 
 			err = errors.Join(err, blame(p, i.err))
 		}
 		left := p.status()
-		if left.Problem == nil && p.kind == kindChannel && left.Events > 0 {
+		if left.Problem == nil && p.isLocalChannel() && left.Events > 0 {
 			left.Problem = fmt.Errorf("%d events stay in it, because no sink drains it", left.Events)
 		}
 		err = errors.Join(err, blame(p, left.Problem))

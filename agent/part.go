@@ -40,6 +40,7 @@ type part struct {
 	group         *group // a sink's, or nil
 	rejectChannel string
 	rejects       *rejects.Store
+	spooled       bool // a file channel of its own lies before it
 	retired       bool // no longer configured, and kept only to finish its stored work
 
 	id      string // of its ledger space and folder
@@ -54,7 +55,7 @@ func (p *part) String() string { return p.kind + " " + p.name }
 
 // sameAs reports whether q is configured exactly as p is, so that a reload can leave p running.
 func (p *part) sameAs(q *part) bool {
-	return p.kind == q.kind && p.name == q.name && p.id == q.id && p.retired == q.retired &&
+	return p.kind == q.kind && p.name == q.name && p.id == q.id && p.retired == q.retired && p.spooled == q.spooled &&
 		maps.Equal(p.values, q.values) && p.group.sameAs(q.group)
 }
 

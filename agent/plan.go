@@ -61,6 +61,9 @@ func Build(file *conf.File, name string) (*Plan, error) {
 	o := file.Under(name)
 	plan.configure(o)
 	plan.checkWiring(o)
+	if len(file.Problems.AtLeast(conf.Error)) == 0 {
+		plan.adapt(o)
+	}
 	file.WarnUnused(name)
 	if len(file.Problems.AtLeast(conf.Error)) > 0 {
 		return nil, file.Problems.AtLeast(conf.Warning)
@@ -207,7 +210,7 @@ func (plan *Plan) checkWiring(o *conf.Options) {
 			o.Warnf(key, "no source or sink uses this channel")
 		case p.sink == nil:
 			o.Errorf(key, "no sink drains this channel, so its events would be lost; give a sink the line channel = %s", name)
-		default:
+		case p.isLocalChannel():
 			o.Warnf(key, "no sink drains this channel, so its sources will wait once it is full")
 		}
 	}

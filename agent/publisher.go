@@ -14,9 +14,10 @@ import (
 // Retries have slots of their own, so that destinations that hang cannot take them all.
 const firstAttemptSlots, retrySlots = 8, 4
 
-// publisher runs a flow's tasks: one at a time for each destination, until each succeeds.
+// publisher runs a flow's tasks: one at a time in each lane, until each succeeds.
 type publisher struct {
 	ctx            context.Context
+	restart        context.CancelCauseFunc
 	flow           *flow
 	first, retries chan struct{}
 	running        sync.WaitGroup
@@ -25,8 +26,8 @@ type publisher struct {
 	lanes map[string][]task
 }
 
-func newPublisher(ctx context.Context, f *flow) *publisher {
-	return &publisher{ctx: ctx, flow: f, lanes: map[string][]task{},
+func newPublisher(ctx context.Context, restart context.CancelCauseFunc, f *flow) *publisher {
+	return &publisher{ctx: ctx, restart: restart, flow: f, lanes: map[string][]task{},
 		first: make(chan struct{}, firstAttemptSlots), retries: make(chan struct{}, retrySlots)}
 }
 
@@ -35,7 +36,7 @@ func (p *publisher) add(tasks []task) {
 	defer p.mu.Unlock()
 	for _, t := range tasks {
 		p.flow.tasks.Add(1)
-		if p.lanes[t.Destination] = append(p.lanes[t.Destination], t); len(p.lanes[t.Destination]) == 1 {
+		if p.lanes[t.lane] = append(p.lanes[t.lane], t); len(p.lanes[t.lane]) == 1 {
 			p.running.Go(func() { p.drain(t) })
 		}
 	}
@@ -51,11 +52,11 @@ func (p *publisher) drain(t task) {
 	for more := true; more && p.repeat(t); {
 		p.flow.tasks.Add(-1)
 		p.mu.Lock()
-		lane := p.lanes[t.Destination][1:]
-		if p.lanes[t.Destination], more = lane, len(lane) > 0; more {
+		lane := p.lanes[t.lane][1:]
+		if p.lanes[t.lane], more = lane, len(lane) > 0; more {
 			t = lane[0]
 		} else {
-			delete(p.lanes, t.Destination)
+			delete(p.lanes, t.lane)
 		}
 		p.mu.Unlock()
 	}
@@ -74,6 +75,9 @@ func (p *publisher) repeat(t task) (done bool) {
 		<-slots
 		if err == nil {
 			return true
+		}
+		if errors.Is(err, errRestart) {
+			p.restart(blame(t.part, err))
 		}
 		if p.ctx.Err() != nil {
 			return false
@@ -95,6 +99,8 @@ func (a *Agent) attempt(ctx context.Context, t task) error {
 		t.part.fail(setAsideKey, err, "events need an operator")
 	case err != nil:
 		return err
+	case t.Events == 0: // bookkeeping
+		return nil
 	default:
 		t.part.meter.eventsOut.Add(float64(t.Events))
 		t.part.meter.bytesOut.Add(float64(t.Bytes))

@@ -102,6 +102,9 @@ func (a *Agent) assignState(plan *Plan) (parts []*part, updates []ledger.Update,
 		if err != nil {
 			return nil, nil, err
 		}
+		if len(a.ledger.Load(pendingSpace(id))) > 0 { // its sources go on without it, so it must never be adopted
+			updates = append(updates, clearPending(id))
+		}
 		if m.Retired = true; p != nil {
 			parts = append(parts, p)
 		}

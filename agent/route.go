@@ -104,7 +104,12 @@ func (f *flow) deliver(ctx context.Context, j *job) error {
 		}
 	}
 	f.midBatch, f.urgent = false, f.urgent || b.Urgent
-	f.tally.countStages(j)
+	if len(b.Events)+len(b.Rejects) > 0 || j.stages[0].events > 0 {
+		f.tally.countStages(j)
+	}
+	if j.mark != nil {
+		in.delivered = *j.mark
+	}
 	if len(b.Position) > 0 {
 		f.positions = append(f.positions, ledger.Update{Space: in.part.id, Changes: b.Position})
 	}
@@ -204,7 +209,7 @@ func (f *flow) countSent(r *route, out *output, b *event.Batch, rejectsBefore in
 	out.part.offer(b)
 	var delivered load
 	rejected := signRejects(out.part, b, rejectsBefore)
-	if _, later := ability[component.Reporter](out.part); !later {
+	if _, later := out.sink.(component.Reporter); !later && !out.part.isLocalChannel() {
 		delivered = load{sent.events - rejected, sent.bytes}
 	}
 	f.tally.count(out.part, sent, delivered)

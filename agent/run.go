@@ -27,6 +27,7 @@ type running struct {
 	done              chan struct{}
 	err               error // why it ended with work left; set before done closes
 
+	hasFailed bool
 	trouble   trouble      // that is no one part's
 	heartbeat atomic.Int64 // when its loop last came round
 	accepting atomic.Bool
@@ -65,6 +66,7 @@ func (f *flow) beat() { f.heartbeat.Store(time.Now().UnixNano()) }
 
 // report logs err and shows it in the status until the flow next makes a checkpoint.
 func (f *flow) report(err error, message string) {
+	f.hasFailed = true
 	f.trouble.set("", err)
 	if culprit, ok := errors.AsType[*fault](err); ok {
 		culprit.part.meter.errors.Inc()
@@ -75,7 +77,7 @@ func (f *flow) report(err error, message string) {
 // run is one life of the flow, from a recovery to an error or a clean end.
 func (f *flow) run(ctx, reading context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	r := &run{flow: f, queue: make(chan *job, queueLength), budget: semaphore.NewWeighted(f.buffer), publisher: newPublisher(ctx, f)}
+	r := &run{flow: f, queue: make(chan *job, queueLength), budget: semaphore.NewWeighted(f.buffer), publisher: newPublisher(ctx, cancel, f)}
 	var stopReading context.CancelFunc
 	r.reading, stopReading = context.WithCancel(reading)
 	defer func() {
@@ -144,7 +146,7 @@ func (r *run) read(ctx context.Context, in *input) error {
 		j, err := in.read(ctx)
 		switch {
 		case errors.Is(err, source.ErrIdle) && !draining:
-			in.part.source.Wait(r.reading)
+			in.wait(r.reading)
 			continue
 		case errors.Is(err, io.EOF) || errors.Is(err, source.ErrIdle):
 			return nil
@@ -163,6 +165,15 @@ func (r *run) read(ctx context.Context, in *input) error {
 			return nil
 		}
 	}
+}
+
+func (in *input) wait(ctx context.Context) {
+	if in.marked {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, watermarkInterval)
+		defer cancel()
+	}
+	in.part.source.Wait(ctx)
 }
 
 func (r *run) intercept(ctx context.Context, j *job) {

@@ -2,11 +2,13 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -123,6 +125,33 @@ func (s simStore) Sweep(_ context.Context, f store.File, keep string) error {
 	return nil
 }
 
+func (s simStore) List(_ context.Context, dir string) (entries []store.Entry, err error) {
+	for _, name := range slices.Sorted(maps.Keys(s.remote)) {
+		if path.Dir(name) == dir {
+			entries = append(entries, store.Entry{Name: path.Base(name), Size: int64(len(s.remote[name]))})
+		}
+	}
+	return entries, s.call(func() error { return nil })
+}
+
+func (s simStore) Get(_ context.Context, name string) (io.ReadCloser, error) {
+	content, exists := s.remote[name]
+	if err := s.call(func() error { return nil }); err != nil || !exists {
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return io.NopCloser(bytes.NewReader(content)), nil
+}
+
+func (s simStore) Put(_ context.Context, name string, data []byte) error {
+	waiting := true
+	defer func() { waiting = false }()
+	return s.call(func() error { s.remote[name], s.strays[name] = data, !waiting; return nil })
+}
+
+func (s simStore) Delete(_ context.Context, name string) error {
+	return s.call(func() error { delete(s.remote, name); return nil })
+}
+
 func (simStore) Probe(context.Context, string) error { return nil }
 func (simStore) Close() error                        { return nil }
 
@@ -150,7 +179,9 @@ func (o *simOutput) disturb() {
 	o.read(o.jobMoves)
 }
 
-func (o *simOutput) failf(format string, args ...any) { o.faults = append(o.faults, fmt.Errorf(format, args...)) }
+func (o *simOutput) failf(format string, args ...any) {
+	o.faults = append(o.faults, fmt.Errorf(format, args...))
+}
 
 // read checks every visible file. With take, it moves them out of the store and counts their lines.
 func (o *simOutput) read(take bool) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -323,7 +324,8 @@ func (s *sim) drain() error {
 			}
 			for busy := true; busy && err == nil && rounds < 10_000; rounds++ {
 				err = s.read(f)
-				if busy = len(f.queue)+len(f.tasks) > 0; busy {
+				moves := slices.ContainsFunc(f.queue, func(j *job) bool { return len(j.batch.Position) > 0 })
+				if busy = len(f.queue)+len(f.tasks) > 0; moves || len(f.tasks) > 0 {
 					quiet = 0
 				}
 				err = errors.Join(err, s.deliver(f), s.checkpoint(f), s.publish(f))

@@ -37,6 +37,7 @@ type FlowStatus struct {
 	Name          string            `json:"name"`
 	State         string            `json:"state"`
 	BehindBytes   int64             `json:"behindBytes"`
+	BehindEvents  int64             `json:"behindEvents,omitempty"` // if the input can count them
 	BehindSeconds float64           `json:"behindSeconds"`
 	StagedEvents  int64             `json:"stagedEvents"`
 	StagedBytes   int64             `json:"stagedBytes"`
@@ -58,6 +59,7 @@ type ComponentStatus struct {
 	PendingEvents  int64    `json:"pendingEvents"`
 	PendingBytes   int64    `json:"pendingBytes"`
 	PendingSeconds float64  `json:"pendingSeconds"`
+	LagEvents      int64    `json:"lagEvents,omitempty"`
 	HeldBytes      int64    `json:"heldBytes,omitempty"`
 	Problem        *Problem `json:"problem,omitempty"`
 }
@@ -127,6 +129,7 @@ func (f *flow) status() FlowStatus {
 			c.Problem = problemOf(incident{culprit.err, own.since}, true)
 		}
 		if f.reads(p) {
+			status.BehindEvents += c.LagEvents
 			status.BehindBytes, status.BehindSeconds = status.BehindBytes+c.PendingBytes, max(status.BehindSeconds, c.PendingSeconds)
 		} else if p.sink != nil {
 			status.StagedEvents, status.StagedBytes = status.StagedEvents+c.PendingEvents, status.StagedBytes+c.PendingBytes
@@ -160,7 +163,8 @@ func (f *flow) statusOf(p *part) ComponentStatus {
 		EventsIn: valueOf(p.meter.eventsIn), EventsOut: valueOf(p.meter.eventsOut),
 		BytesIn: valueOf(p.meter.bytesIn), BytesOut: valueOf(p.meter.bytesOut),
 		Filtered: valueOf(p.meter.filtered), Rejected: f.agent.summary.rejectedBy(p),
-		PendingEvents: waiting.Events, PendingBytes: waiting.Bytes, PendingSeconds: secondsSince(waiting.Since), HeldBytes: waiting.HeldBytes,
+		PendingEvents: waiting.Events, PendingBytes: waiting.Bytes, PendingSeconds: secondsSince(waiting.Since),
+		LagEvents: waiting.Lag, HeldBytes: waiting.HeldBytes,
 		Problem: graver(problemOf(p.trouble.worst(anyKey)), problemOf(incident{err: waiting.Problem}, true)),
 	}
 }

@@ -9,31 +9,38 @@ import (
 )
 
 // wire divides parts into flows: the groups that memory channels join.
-func (a *Agent) wire(parts []*part) (flows []*flow) {
+func wire(parts []*part) (flows []*flow) {
 	into, outOf := map[string]*route{}, map[string]*route{}
+	var loose []*output
 	for _, p := range parts {
 		if p.kind == kindChannel {
 			outOf[p.name] = &route{name: p.name, channel: p}
 			if into[p.name] = outOf[p.name]; p.sink != nil {
 				into[p.name] = &route{name: p.name, outputs: []*output{{part: p, sink: p.sink, space: p.id}}}
-				outOf[p.name].channel = nil
+				outOf[p.name].channel, loose = nil, append(loose, into[p.name].outputs...)
 			}
 		}
 	}
-	var loose []*output
+	// behindSpool returns the output that leads to out: out itself, or its spool.
+	behindSpool := func(out *output) []*output {
+		if !out.part.spooled {
+			return []*output{out}
+		}
+		outOf[out.part.spoolName()].outputs = []*output{out}
+		return into[out.part.spoolName()].outputs
+	}
 	for _, p := range parts {
-		if p.kind == kindSink {
+		if p.kind == kindChannel && p.sink != nil {
+			into[p.name].outputs = behindSpool(into[p.name].outputs[0])
+		} else if p.kind == kindSink {
 			out := &output{part: p, sink: p.sink, space: p.id}
 			if loose = append(loose, out); !p.retired {
-				outOf[p.channels[0]].outputs = append(outOf[p.channels[0]].outputs, out)
+				outOf[p.channels[0]].outputs = append(outOf[p.channels[0]].outputs, behindSpool(out)...)
 			}
 		}
 	}
 
 	for _, p := range parts {
-		if p.kind == kindChannel && p.sink != nil {
-			loose = append(loose, into[p.name].outputs...)
-		}
 		if p.rejects == nil {
 			continue
 		}
@@ -58,7 +65,6 @@ func (a *Agent) wire(parts []*part) (flows []*flow) {
 		flows = merge(flows, &flow{outputs: []*output{out}})
 	}
 	for _, f := range flows {
-		f.agent = a
 		f.describe()
 	}
 	return flows

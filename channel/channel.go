@@ -20,8 +20,8 @@ type Channel struct {
 
 	In  sink.Sink
 	Out source.Source
-	// Undelivered counts the events that a stored state still holds, so that
-	// the agent can refuse a configuration that would strand them.
+	// Undelivered is for a channel that keeps its events on this host. It counts
+	// those that a stored state still holds, so that none are stranded.
 	Undelivered func(state map[string][]byte) int64
 }
 

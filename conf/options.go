@@ -50,6 +50,9 @@ func (o *Options) Errorf(key, format string, args ...any) { o.report(Error, key,
 // Warnf records a doubt about key.
 func (o *Options) Warnf(key, format string, args ...any) { o.report(Warning, key, format, args...) }
 
+// Notef records something about key that is worth knowing.
+func (o *Options) Notef(key, format string, args ...any) { o.report(Note, key, format, args...) }
+
 func (o *Options) report(severity Severity, key, format string, args ...any) {
 	if e := o.file.entries[o.prefix+key]; e == nil || e.fault == "" { // one cause, one message
 		o.file.report(severity, o.prefix+key, o.line(key), fmt.Sprintf(format, args...))
@@ -212,7 +215,7 @@ func (o *Options) Map(prefix, meaning string) (pairs []Pair) {
 func (o *Options) Ignored(why string, keys ...string) {
 	for _, key := range keys {
 		if o.declare(Option{Key: key, Meaning: why, Ignored: true}) != "" {
-			o.report(Note, key, "has no effect. %s", why)
+			o.Notef(key, "has no effect. %s", why)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // Severity says what a problem means for the agent.
 type Severity int
 
-// An Error keeps the agent from starting. A Note says that a key has no effect.
+// An Error keeps the agent from starting. A Note needs no action.
 const (
 	Note Severity = iota
 	Warning

@@ -116,12 +116,13 @@ func (o *Options) WholeRegexp(key, meaning string) *regex.Regexp {
 
 // Zone declares a time zone. The default is the host's.
 func (o *Options) Zone(key, meaning string) *time.Location {
-	return Typed(o, Option{Key: key, Type: "time zone", Default: "Local", Meaning: meaning}, parseZone)
+	return Typed(o, Option{Key: key, Type: "time zone", Default: "Local", Meaning: meaning}, ParseZone)
 }
 
 var fixedZone = regexp.MustCompile(`^(?:GMT|UTC)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?$`)
 
-func parseZone(name string) (*time.Location, error) {
+// ParseZone reads a zone's name, or an offset such as GMT+8.
+func ParseZone(name string) (*time.Location, error) {
 	if m := fixedZone.FindStringSubmatch(name); m != nil {
 		hours, _ := strconv.Atoi(m[1] + m[2])
 		minutes, _ := strconv.Atoi(m[1] + "0" + m[3])

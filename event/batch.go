@@ -27,8 +27,8 @@ type span struct{ start, end uint32 }
 
 // Change sets a key of a component's durable state. A nil Value deletes it.
 type Change struct {
-	Key   string
-	Value []byte
+	Key   string `json:"key"`
+	Value []byte `json:"value"`
 }
 
 // Batch is a run of events from one input, in order.

@@ -26,13 +26,6 @@ type Source interface {
 	Wait(ctx context.Context)
 }
 
-// Drainer is a source that holds events which it could not get again, such as
-// datagrams. Before a stop the agent calls Drain, which ends the intake, and then
-// reads until ErrIdle or io.EOF. A later Resume starts the intake again.
-type Drainer interface {
-	Drain()
-}
-
 // ErrIdle is Read's answer when there is nothing to read for now.
 var ErrIdle = errors.New("nothing to read")
 

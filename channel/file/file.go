@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"millrace/channel"
@@ -44,6 +45,9 @@ const (
 // progress is what the two halves tell each other. The events pass through the ledger and the disk.
 type progress struct {
 	written, read, delivered atomic.Pointer[seglog.Place]
+
+	mu    sync.Mutex
+	marks []mark // oldest first
 
 	finished atomic.Bool // the writer's flow has ended
 	wake     chan struct{}

@@ -30,6 +30,7 @@ type reader struct {
 	at    seglog.Place
 	next  int64 // segments before this number are read, though perhaps not yet forgotten
 	since atomic.Pointer[time.Time]
+	mark  event.Watermark
 }
 
 func (r *reader) Open(env component.Env) error {
@@ -42,7 +43,7 @@ func (r *reader) Close() error { return nil }
 
 func (r *reader) Resume(context.Context) error {
 	at, err := component.Get[seglog.Place](r.env.State.Load(), cursorKey)
-	r.at, r.next, r.index = at, 0, seglog.Index{}
+	r.at, r.next, r.index, r.mark = at, 0, seglog.Index{}, event.Watermark{}
 	r.read.Store(&at)
 	r.delivered.Store(&at)
 	return err

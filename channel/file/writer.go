@@ -30,6 +30,7 @@ type writer struct {
 	layout seglog.Layout
 	log    *seglog.Writer
 	last   bool
+	mark   event.Watermark
 }
 
 func (w *writer) Open(env component.Env) error {
@@ -85,6 +86,7 @@ func (w *writer) Prepare(_ context.Context, last bool) ([]event.Change, error) {
 func (w *writer) Commit(context.Context) ([]sink.Task, error) {
 	head := w.log.Head.Place
 	w.written.Store(&head)
+	w.passOn(mark{head, w.mark})
 	w.finished.Store(w.last)
 	w.signal()
 	return nil, nil

@@ -33,8 +33,8 @@ func (s Spaces) apply(space string, c event.Change) {
 
 // Update is one space's share of a transaction.
 type Update struct {
-	Space   string
-	Changes []event.Change
+	Space   string         `json:"space"`
+	Changes []event.Change `json:"changes"`
 }
 
 // Ledger is an open ledger, safe for concurrent use. Only one process may have it open.

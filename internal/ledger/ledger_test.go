@@ -13,7 +13,9 @@ import (
 	"millrace/internal/fsys/memfs"
 )
 
-func put(key, value string) Update { return Update{"s", []event.Change{{Key: key, Value: []byte(value)}}} }
+func put(key, value string) Update {
+	return Update{"s", []event.Change{{Key: key, Value: []byte(value)}}}
+}
 
 // threeCommits returns a ledger file and its length before the last commit.
 func threeCommits(t testing.TB) (file []byte, lastStart int) {

@@ -39,8 +39,8 @@ type Bucket struct {
 
 // Rounding floors one field of the local time to a multiple of Value. The zero value does nothing.
 type Rounding struct {
-	Unit  time.Duration // a second, minute or hour
-	Value int64
+	Unit  time.Duration `json:"unit"` // a second, minute or hour
+	Value int64         `json:"value"`
 }
 
 // Router finds each event's bucket, and formats a bucket's path only once. It is not safe for concurrent use.
@@ -200,4 +200,18 @@ func (r *Router) dayStart(year int, month time.Month, day int) time.Time {
 		_, start = start.ZoneBounds()
 	}
 	return start
+}
+
+// Wildcard stands in a Pattern for the value of a header.
+const Wildcard = "\uE000"
+
+// Pattern returns the folder of the given time with Wildcard for each header, and when that folder ends.
+func (r *Router) Pattern(t time.Time) (dir string, end time.Time) {
+	var b event.Batch
+	e := b.Append(nil, 0)
+	for _, name := range r.headers {
+		b.SetHeader(e, name, []byte(Wildcard))
+	}
+	found := r.Route(&b, e, t.UnixMilli())
+	return found.Dir, found.End
 }

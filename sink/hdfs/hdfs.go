@@ -59,10 +59,14 @@ func configure(o *conf.Options) sink.Sink {
 		Events:    o.Count("hdfs.rollCount", 0, "A file is published once it has this many events. 0 is no limit."),
 		Idle:      o.Duration("hdfs.idleTimeout", "0", time.Second, "A file is published after this long without an event. 0 is never."),
 	}
+	c.Roll.StoredBytes = o.Size("hdfs.targetFileSize", "0", "A file is published once it is about this large as stored. rollSize then applies only if it is set. 0 is off.")
+	if c.Roll.StoredBytes > 0 && !o.IsSet("hdfs.rollSize") {
+		c.Roll.BodyBytes = 0
+	}
 	if c.Roll.Interval == 0 && c.Roll.Idle == 0 {
 		c.Roll.Interval = longestWait
 	}
-	c.Lateness = o.Duration("hdfs.lateness", "10m", time.Second, "This long after a bucket's end its files are published. Later events still go to it, counted as late.")
+	c.Lateness = o.Duration("hdfs.lateness", "10m", time.Second, "How long after a bucket's end its events may still reach the input. Then its files are published. Later events still go to it, counted as late.")
 	c.MaxOpenFiles = int(max(1, o.Count("hdfs.maxOpenFiles", 5000, "With more buckets than this in use, the files of the least recent are published.")))
 	c.ConfigureLimits(o, "hdfs.")
 
@@ -142,6 +146,9 @@ func (s fileSink) rollRules() string {
 	}
 	if s.Roll.BodyBytes > 0 {
 		rules = append(rules, "at "+humanize.IBytes(uint64(s.Roll.BodyBytes)))
+	}
+	if s.Roll.StoredBytes > 0 {
+		rules = append(rules, "at "+humanize.IBytes(uint64(s.Roll.StoredBytes))+" as stored")
 	}
 	if s.Roll.Events > 0 {
 		rules = append(rules, fmt.Sprintf("at %d events", s.Roll.Events))

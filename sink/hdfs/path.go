@@ -12,6 +12,7 @@ import (
 	"millrace/conf"
 	"millrace/event"
 	"millrace/sink/bucket"
+	"millrace/sink/catalog"
 	"millrace/sink/staging"
 	"millrace/sink/store/hadoopconf"
 )
@@ -43,6 +44,15 @@ func configurePath(o *conf.Options, c *staging.Config) *time.Location {
 		o.Warnf("hdfs.filePrefix", "Hive and Spark skip files whose names begin with %c; begin it with a letter", name[0])
 	}
 	c.Router = bucket.NewRouter(dir, prefix, zone, rounding)
+
+	if o.Bool("hdfs.successMarker", false, "Keeps books under `_millrace/`, and gives a bucket its `_SUCCESS` once every writer has delivered it.") {
+		c.Layout = &catalog.Layout{Template: below, Zone: zone.String(), Rounding: rounding}
+		if _, err := catalog.NewCalendar(catalog.Root{}, *c.Layout); err != nil && templateErr == nil && pathText != "" {
+			o.Errorf("hdfs.successMarker", "%v; add one such as %%Y-%%m-%%d, or remove this key", err)
+		} else if zone == time.Local {
+			o.Errorf("hdfs.successMarker", "every writer must agree on when a bucket ends; set hdfs.timeZone")
+		}
+	}
 
 	var b event.Batch
 	sample := c.Router.Route(&b, b.Append(nil, 0), time.Now().UnixMilli())

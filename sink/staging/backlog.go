@@ -2,23 +2,30 @@ package staging
 
 import (
 	"sync"
+	"time"
 
 	"millrace/component"
 )
 
-// backlog tallies the staged files that the ledger holds.
+// backlog tallies the staged files as they were at the last checkpoint.
 type backlog struct {
 	mu    sync.Mutex
-	files map[string]component.Status
+	files map[string]staged
 	bytes int64
+}
+
+type staged struct {
+	events, bytes  int64
+	started, holds time.Time
+	recovered      bool
 }
 
 func (b *backlog) reset(records map[string]*record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.files, b.bytes = map[string]component.Status{}, 0
+	b.files, b.bytes = map[string]staged{}, 0
 	for id, r := range records {
-		b.setLocked(id, r)
+		b.setLocked(id, r, true)
 	}
 }
 
@@ -26,13 +33,13 @@ func (b *backlog) reset(records map[string]*record) {
 func (b *backlog) set(id string, r *record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.setLocked(id, r)
+	b.setLocked(id, r, false)
 }
 
-func (b *backlog) setLocked(id string, r *record) {
-	b.bytes -= b.files[id].Bytes
+func (b *backlog) setLocked(id string, r *record, recovered bool) {
+	b.bytes -= b.files[id].bytes
 	if delete(b.files, id); r != nil {
-		b.files[id] = component.Status{Events: r.Events, Bytes: r.Size, Since: r.Started}
+		b.files[id] = staged{r.Events, r.Size, r.Started, r.Holds, recovered}
 		b.bytes += r.Size
 	}
 }
@@ -43,14 +50,36 @@ func (b *backlog) size() (bytes int64, files int) {
 	return b.bytes, len(b.files)
 }
 
-func (b *backlog) status() component.Status {
+func (b *backlog) each(use func(staged)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	total := component.Status{Bytes: b.bytes}
 	for _, f := range b.files {
-		if total.Events += f.Events; total.Since.IsZero() || f.Since.Before(total.Since) {
-			total.Since = f.Since
-		}
+		use(f)
 	}
+}
+
+func (b *backlog) status() (total component.Status) {
+	b.each(func(f staged) {
+		total.Events, total.Bytes, total.Since = total.Events+f.events, total.Bytes+f.bytes, earlier(total.Since, f.started)
+	})
 	return total
+}
+
+// firstHeld returns the end of the first bucket that a staged file keeps from being complete, or zero.
+func (b *backlog) firstHeld() (first time.Time) {
+	b.each(func(f staged) { first = earlier(first, f.holds) })
+	return first
+}
+
+func (b *backlog) holdsRecovered() (found bool) {
+	b.each(func(f staged) { found = found || f.recovered })
+	return found
+}
+
+// earlier treats the zero time as none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

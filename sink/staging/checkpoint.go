@@ -33,21 +33,25 @@ type record struct {
 
 	Started  time.Time `json:"started"`
 	Events   int64     `json:"events"`
+	Late     int64     `json:"late,omitempty"`
+	Holds    time.Time `json:"holds,omitzero"` // the end of its bucket, unless that had passed when the file began
 	Size     int64     `json:"size"`
 	Checksum uint32    `json:"crc32c"`
 
-	Sealed        bool   `json:"sealed,omitempty"`
-	Token         string `json:"token,omitempty"`         // of the upload, once it is complete
-	ConvertedSize int64  `json:"convertedSize,omitempty"` // of the upload, if Finish has a conversion
+	Sealed            bool   `json:"sealed,omitempty"`
+	Token             string `json:"token,omitempty"`         // of the upload, once it is complete
+	ConvertedSize     int64  `json:"convertedSize,omitempty"` // of the upload, if Finish has a conversion
+	ConvertedChecksum uint32 `json:"convertedCrc32c,omitempty"`
 }
 
 func (r *record) put(id string) event.Change { return component.Put(recordPrefix+id, r) }
 
 func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, err error) {
-	now := time.Now()
+	now, passed := time.Now(), s.passed()
+	s.ending = last
 	for _, f := range s.openFiles() {
 		due := !f.deadline.IsZero() && !now.Before(f.deadline) || s.Roll.Idle > 0 && now.Sub(f.written) >= s.Roll.Idle
-		if due || last || s.crowded {
+		if awaited := !f.Holds.IsZero() && !f.Holds.After(passed); due || awaited || last || s.crowded {
 			if err := s.seal(f); err != nil {
 				return nil, err
 			}
@@ -75,6 +79,9 @@ func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, er
 		}
 		changes = append(changes, f.put(f.id))
 	}
+	if s.shipping { // the input still has these events, so nothing need be durable here
+		return nil, nil
+	}
 	if created {
 		paths = append(paths, s.dir)
 	}
@@ -82,28 +89,42 @@ func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, er
 }
 
 func (s *Sink) Commit(context.Context) (tasks []sink.Task, err error) {
+	if s.noteCheckpoint(); !s.shipping {
+		for _, p := range s.sealed {
+			tasks = append(tasks, p.task())
+		}
+		s.sealed = nil
+	}
+	return append(tasks, s.watermarkTasks()...), nil
+}
+
+func (s *Sink) noteCheckpoint() {
 	for _, f := range s.touched {
 		f.touched, f.synced = false, f.Size
 		s.backlog.set(f.id, &f.record)
 		if f.Sealed {
-			tasks = append(tasks, (&publication{sink: s, id: f.id, record: f.record}).task())
+			s.sealed = append(s.sealed, &publication{sink: s, id: f.id, record: f.record})
 		}
 	}
 	s.counters.undated.Add(float64(s.oddities.undated))
 	s.counters.late.Add(float64(s.oddities.late))
 	s.counters.missingHeader.Add(float64(s.oddities.missingHeader))
 	s.touched, s.oddities, s.frames.written = nil, oddities{}, 0
-	return tasks, nil
 }
 
 func (s *Sink) Recover(context.Context) (tasks []sink.Task, err error) {
-	s.open, s.touched, s.oddities = map[fileKey]*file{}, nil, oddities{}
+	s.open, s.touched, s.sealed, s.oddities = map[fileKey]*file{}, nil, nil, oddities{}
 	s.frames = framer{disk: s.env.Disk, dir: s.dir}
 	records, err := component.Records[record](s.env.State.Load(), recordPrefix)
 	if err != nil {
 		return nil, err
 	}
+	before := s.backlog.status().Events
 	s.backlog.reset(records)
+	s.counters.returned.Add(float64(max(0, before-s.backlog.status().Events)))
+	if tasks, err = s.recoverWatermarks(); err != nil {
+		return nil, err
+	}
 	if err := s.dropUnrecorded(records); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 
 	"millrace/internal/fsys"
@@ -33,14 +34,18 @@ func (p *publication) convert(ctx context.Context, disk fsys.FS, to string) erro
 	if err != nil {
 		return err
 	}
-	written := io.NewOffsetWriter(f, 0)
-	out := bufio.NewWriterSize(written, 256<<10)
+	written, sum := io.NewOffsetWriter(f, 0), crc32.New(castagnoli)
+	out := bufio.NewWriterSize(io.MultiWriter(written, sum), 256<<10)
 	err = fsys.Read(disk, p.staged(), func(r io.Reader) error { return p.Finish.Convert(ctx, out, r) })
 	if err = errors.Join(err, out.Flush(), f.Close()); err != nil {
 		return err
 	}
 	if p.ConvertedSize, err = written.Seek(0, io.SeekCurrent); err != nil {
 		return err
+	}
+	p.ConvertedChecksum = sum.Sum32()
+	if p.Size >= p.sink.Roll.StoredBytes/4 { // a small file says little about a large one
+		p.sink.shrinkage.Store(max(1, 1000*p.ConvertedSize/p.Size))
 	}
 	return disk.Sync(to) // the local store publishes a link to it
 }

@@ -14,6 +14,7 @@ import (
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/sink"
+	"millrace/sink/catalog"
 	"millrace/sink/store"
 )
 
@@ -60,6 +61,9 @@ func (p *publication) run(ctx context.Context) error {
 			return err
 		}
 		p.published = true
+	}
+	if err := p.issueReceipt(ctx); err != nil {
+		return err
 	}
 	if err := p.forget(); err != nil {
 		return err
@@ -133,6 +137,10 @@ func (p *publication) upload(ctx context.Context) error {
 			return err
 		}
 	}
+	return p.send(ctx, to)
+}
+
+func (p *publication) send(ctx context.Context, to store.Store) error {
 	return p.withFinished(ctx, func() error {
 		token, err := to.Upload(ctx, p.file())
 		if err == nil {
@@ -140,6 +148,21 @@ func (p *publication) upload(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+func (p *publication) issueReceipt(ctx context.Context) error {
+	if p.sink.Layout == nil || p.Size == 0 {
+		return nil
+	}
+	books, err := p.sink.stores.root(p.Endpoint, p.Root)
+	if err != nil {
+		return err
+	}
+	receipt := catalog.Receipt{Name: p.Name, Format: p.Format, Events: p.Events, Late: p.Late, Size: p.file().Size, Checksum: p.Checksum}
+	if p.converts() {
+		receipt.Checksum = p.ConvertedChecksum
+	}
+	return p.sink.receipts.Add(ctx, books, p.Dir, receipt)
 }
 
 var errDamaged = errors.New("the staged file does not match its checksum")

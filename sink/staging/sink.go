@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,6 +20,7 @@ import (
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/sink/bucket"
+	"millrace/sink/catalog"
 	"millrace/sink/format"
 	"millrace/sink/store"
 )
@@ -38,6 +40,8 @@ type Config struct {
 	Roll         Roll
 	MaxOpenFiles int
 	Lateness     time.Duration
+	// Layout, if set, has the sink keep the root's books: its watermark, receipts and markers.
+	Layout *catalog.Layout
 
 	MaxStagedBytes int64
 	Floor          fsys.Floor
@@ -49,6 +53,7 @@ type Roll struct {
 	Interval, Idle time.Duration
 	BodyBytes      int64
 	Events         int64
+	StoredBytes    int64
 }
 
 // Each staged file costs a ledger entry and some memory.
@@ -58,10 +63,18 @@ const maxStagedFiles = 50_000
 type Sink struct {
 	Config
 
-	env     component.Env
-	dir     string
-	stores  stores
-	backlog backlog
+	env      component.Env
+	dir      string
+	stores   stores
+	backlog  backlog
+	marks    watermarks
+	receipts catalog.Receipts
+	// shrinkage is how much of its size the last converted file kept, in thousandths.
+	shrinkage atomic.Int64
+
+	shipping bool
+	sealed   []*publication // while shipping, those that wait for the next parcel
+	ending   bool           // the last Prepare was the flow's last
 
 	open     map[fileKey]*file
 	touched  []*file // since the last checkpoint
@@ -70,7 +83,7 @@ type Sink struct {
 	writes   int64 // orders files by their last use
 	crowded  bool  // Room said no, so open files should make way
 	oddities oddities
-	counters struct{ undated, late, missingHeader prometheus.Counter }
+	counters struct{ undated, late, missingHeader, returned prometheus.Counter }
 }
 
 // oddities counts events since the last checkpoint.
@@ -85,16 +98,17 @@ type file struct {
 	id  string
 	key fileKey
 
-	header    []byte // written with the first frame, so that a file is never a header alone
-	frame     format.Frame
-	run       []byte // encoded events that are not yet in a frame
-	runEvents int
-	bodyBytes int64
-	deadline  time.Time
-	written   time.Time
-	lastUse   int64
-	touched   bool
-	synced    int64 // length at the last checkpoint
+	header           []byte // written with the first frame, so that a file is never a header alone
+	frame            format.Frame
+	run              []byte // encoded events that are not yet in a frame
+	runEvents        int
+	bodyBytes        int64
+	encoded, weighAt int64 // bytes of all its runs, and how many there will be when its stored size is next looked at
+	deadline         time.Time
+	written          time.Time
+	lastUse          int64
+	touched          bool
+	synced           int64 // length at the last checkpoint
 }
 
 // New returns a sink with the given settings.
@@ -106,6 +120,7 @@ func (s *Sink) Open(env component.Env) error {
 	s.counters.undated = env.Counter("events_undated", "Events filed under _undated because they had no usable time.")
 	s.counters.late = env.Counter("events_late", "Events that came more than hdfs.lateness after their bucket's end.")
 	s.counters.missingHeader = env.Counter("events_missing_header", "Events that lacked a header named in the path.")
+	s.counters.returned = env.Counter("events_returned", "Staged events that were dropped, to be read again from Kafka.")
 	records, err := component.Records[record](env.State.Load(), recordPrefix)
 	s.backlog.reset(records)
 	return err
@@ -129,11 +144,11 @@ func (s *Sink) Room() error {
 			"see to the store, or roll less often")
 	}
 	s.crowded = err != nil
-	return err
+	return cmp.Or(err, s.awaitRegistration())
 }
 
 func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
-	now := time.Now()
+	now, passed := time.Now(), s.passed()
 	var f *file
 	var current *bucket.Bucket
 	var late bool
@@ -159,10 +174,13 @@ func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
 			if f, err = s.fileFor(to, kind, now); err != nil {
 				return err
 			}
-			current, late = to, !to.End.IsZero() && now.Sub(to.End) > s.Lateness
+			if current, late = to, !to.End.IsZero() && !to.End.After(passed); !late && f.Holds.IsZero() {
+				f.Holds = to.End
+			}
 		}
 		if late {
 			s.oddities.late++
+			f.Late++
 		}
 		if current.Undated || current.MissingHeader != "" {
 			s.noteMisfit(current, b, e)
@@ -171,12 +189,15 @@ func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
 		before := len(f.run)
 		f.run = s.Format.Append(f.run, b, e)
 		s.frames.buffered += len(f.run) - before
+		f.encoded += int64(len(f.run) - before)
 		f.Events++
 		f.runEvents++
 		f.bodyBytes += int64(len(b.Body(e)))
 		var err error
 		if f.Events == s.Roll.Events || s.Roll.BodyBytes > 0 && f.bodyBytes >= s.Roll.BodyBytes {
 			err = s.seal(f)
+		} else if s.Roll.StoredBytes > 0 && f.encoded >= f.weighAt {
+			err = s.weigh(f)
 		} else if len(f.run) >= frameSize {
 			err = s.frames.cut(f)
 			f.run = s.frames.spare()
@@ -237,10 +258,25 @@ func (s *Sink) begin(to *bucket.Bucket, key fileKey, now time.Time) *file {
 	if s.Roll.Interval > 0 {
 		f.deadline = now.Add(s.Roll.Interval)
 	}
-	if closes := to.End.Add(s.Lateness); closes.After(now) && (f.deadline.IsZero() || closes.Before(f.deadline)) {
-		f.deadline = closes
-	}
+	f.weighAt = s.Roll.StoredBytes
 	return f
+}
+
+// weigh seals f if it has reached the target size, or else guesses when it will have.
+func (s *Sink) weigh(f *file) error {
+	if err := errors.Join(s.frames.cut(f), s.frames.drain(0)); err != nil {
+		return err
+	}
+	stored := float64(f.Size)
+	if kept := s.shrinkage.Load(); kept > 0 && f.Finish.Conversion != "" {
+		stored *= float64(kept) / 1000
+	}
+	share := stored / float64(s.Roll.StoredBytes)
+	if share >= 0.98 {
+		return s.seal(f)
+	}
+	f.weighAt = int64(float64(f.encoded) / max(share, 0.25)) // in steps, as the next events may pack worse
+	return nil
 }
 
 // makeWay seals the least recently used files when too many are open: several, so that it rarely has to sort.

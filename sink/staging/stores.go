@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"millrace/sink/catalog"
 	"millrace/sink/store"
 )
 
@@ -30,6 +31,11 @@ func (s *stores) get(endpoint string) (store.Store, error) {
 	}
 	s.open[endpoint] = opened
 	return opened, nil
+}
+
+func (s *stores) root(endpoint, path string) (catalog.Root, error) {
+	opened, err := s.get(endpoint)
+	return catalog.Root{Files: opened, Path: path}, err
 }
 
 func (s *stores) close() (err error) {

@@ -31,6 +31,8 @@ type Store interface {
 	// exist yet, and leaves nothing behind.
 	Probe(ctx context.Context, dir string) error
 	Close() error
+
+	Files
 }
 
 // ErrGone means that somebody else moved or deleted a file during its commit.

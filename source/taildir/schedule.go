@@ -48,6 +48,7 @@ func (t *tailer) rescan() {
 		t.enqueue(n)
 	}
 	slices.SortFunc(t.queue, readingOrder)
+	t.noteEnds(start)
 
 	// An open file can be read to its end even if it is deleted first.
 	idle := func(n *node) bool { return n.behind.IsZero() }

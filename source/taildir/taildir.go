@@ -36,6 +36,7 @@ type tailer struct {
 	queue    []*node
 	cursors  cursors
 	schedule schedule
+	progress progress
 	folders  []string // that the last scan listed
 	problem  error    // of the last scan
 }
@@ -65,7 +66,7 @@ func (t *tailer) Resume(context.Context) error {
 	defer t.mu.Unlock()
 	t.closeSpent()
 	first := !t.resumed
-	t.resumed, t.queue = false, nil
+	t.resumed, t.queue, t.progress = false, nil, progress{}
 	for _, n := range t.nodes {
 		n.reading = reading{}
 	}

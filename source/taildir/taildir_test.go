@@ -39,7 +39,9 @@ func onShare(t *testing.T, keys string, test func(*share)) {
 		file := conf.Parse("", "r.filegroups = f\nr.filegroups.f = /logs/app.*\n"+keys)
 		s.tailer, s.state = configure(file.Under("r")).(*tailer), l.Space("r")
 		s.must(s.Open(component.Env{Log: slog.New(slog.DiscardHandler), Disk: s.disk, State: s.state,
-			Counter: func(name, _ string) prometheus.Counter { return prometheus.NewCounter(prometheus.CounterOpts{Name: name}) }}))
+			Counter: func(name, _ string) prometheus.Counter {
+				return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
+			}}))
 		s.must(s.Resume(t.Context()))
 		test(s)
 	})

@@ -185,10 +185,11 @@ func TestOnHA(t *testing.T) {
 		hostOn(t, c, c.URL, rollFast, rig.Gzip).underLoad(func(d *rig.Daemon, flows func()) {
 			for _, node := range []string{"dn1", "dn2", "dn3"} {
 				c.Kill(node)
-				awaitFailure(d)
+				flows()
 				c.Start(node)
 				flows()
 			}
+			equal(t, "uploads are timed", d.Metric("millrace_upload_duration_seconds_count") > 6, true)
 		})
 	})
 

@@ -1,0 +1,241 @@
+package staging
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/component"
+	"millrace/sink"
+	"millrace/sink/catalog"
+	"millrace/sink/store"
+)
+
+// manifest lists a parcel's files in the store, for whoever has to finish or discard them.
+//
+// It is written twice: without tokens before the uploads, so that leftovers can be
+// found, and with them after, under a second name, which is the one that gets committed.
+// Both are deleted once the files have their final names, so a missing manifest means finished.
+type manifest struct {
+	Member string   `json:"member"`
+	Files  []record `json:"files"`
+}
+
+const (
+	manifestsFolder = "manifests"
+	draftSuffix     = ".draft"
+	parallelUploads = 8
+)
+
+// Ship implements sink.Shipper.
+func (s *Sink) Ship(on bool) { s.shipping = on }
+
+// Due implements sink.Shipper.
+func (s *Sink) Due() (holds, due bool) { return len(s.open)+len(s.sealed) > 0, len(s.sealed) > 0 }
+
+// Reaches implements sink.Shipper.
+func (s *Sink) Reaches(name string) bool { return strings.HasPrefix(name, s.Endpoint+"/") }
+
+func (s *Sink) manifestsOf(group string) string {
+	return catalog.Root{Path: s.Root}.Book(manifestsFolder, "group="+url.QueryEscape(group))
+}
+
+// Pack implements sink.Shipper.
+func (s *Sink) Pack(ctx context.Context) (sink.Parcel, error) {
+	if _, err := s.Prepare(ctx, true); err != nil {
+		return sink.Parcel{}, err
+	}
+	s.ending = false
+	s.noteCheckpoint()
+	p := &parcel{sink: s, id: strings.ToLower(rand.Text()[:16]), files: s.sealed}
+	if s.sealed = nil; len(p.files) == 0 {
+		return sink.Parcel{}, nil
+	}
+	var publish []sink.Task
+	for _, f := range p.files {
+		task := f.task()
+		task.Run = func(ctx context.Context) error {
+			err := f.rename(ctx, p.path)
+			if err == nil || errors.Is(err, sink.ErrSetAside) {
+				s.backlog.set(f.id, nil)
+				_ = s.env.Disk.Remove(f.staged()) // or else the next recovery does
+			}
+			return err
+		}
+		publish = append(publish, task)
+	}
+	cleanUp := sink.Task{Destination: publish[0].Destination, Run: func(ctx context.Context) error { return s.deleteManifest(ctx, s.Endpoint, p.path) }}
+	return sink.Parcel{Upload: p.upload, Publish: append(publish, cleanUp)}, nil
+}
+
+type parcel struct {
+	sink     *Sink
+	id, path string
+	files    []*publication
+}
+
+func (p *parcel) save(ctx context.Context, path, member string) error {
+	books, err := p.sink.stores.root(p.sink.Endpoint, p.sink.Root)
+	if err != nil {
+		return err
+	}
+	m := manifest{Member: member}
+	for _, f := range p.files {
+		m.Files = append(m.Files, f.record)
+	}
+	return catalog.Save(ctx, books.Files, path, m)
+}
+
+func (p *parcel) upload(ctx context.Context, group, member string) (string, error) {
+	s := p.sink
+	if p.path == "" {
+		file := path.Join(s.manifestsOf(group), p.id)
+		if err := p.save(ctx, file+draftSuffix, member); err != nil {
+			return "", err
+		}
+		p.path = file
+	}
+	var uploads errgroup.Group
+	uploads.SetLimit(parallelUploads)
+	for _, f := range p.files {
+		if f.Token == "" && f.Size > 0 {
+			uploads.Go(func() error { return f.uploadLoose(ctx) })
+		}
+	}
+	if err := uploads.Wait(); err != nil {
+		return "", err
+	}
+	return s.Endpoint + p.path, p.save(ctx, p.path, member)
+}
+
+// uploadLoose uploads a file that the ledger does not know, and so was never synced.
+func (p *publication) uploadLoose(ctx context.Context) (err error) {
+	defer func() { p.retried = p.retried || err != nil }()
+	to, err := p.sink.stores.get(p.Endpoint)
+	if err == nil && strings.HasPrefix(p.Endpoint, "file:") {
+		err = p.sink.env.Disk.Sync(p.staged()) // the local store publishes a link to it
+	}
+	if err == nil && p.retried {
+		err = to.Sweep(ctx, p.file(), "")
+	}
+	if err != nil {
+		return err
+	}
+	return p.send(ctx, to)
+}
+
+// rename publishes a file of a committed parcel, which another member may be doing too.
+func (p *publication) rename(ctx context.Context, manifest string) error {
+	if p.Size == 0 {
+		return nil
+	}
+	to, err := p.sink.stores.get(p.Endpoint)
+	if err == nil && p.retried {
+		err = to.Sweep(ctx, p.file(), p.Token)
+	}
+	if err == nil {
+		err = to.Commit(ctx, p.file(), p.Token)
+	}
+	if !errors.Is(err, store.ErrGone) {
+		if err != nil {
+			return err
+		}
+		return p.issueReceipt(ctx)
+	}
+	if _, loadErr := p.sink.loadManifest(ctx, p.Endpoint, manifest); errors.Is(loadErr, fs.ErrNotExist) {
+		return nil // finished by another member, and then moved by a job
+	}
+	return component.WithRemedy(fmt.Errorf("%d events were %w: %s: %w", p.Events, sink.ErrSetAside, p.file().Path(), err),
+		"either a job has already moved the file, or its upload was deleted; if its events did not arrive, set the group's offsets back")
+}
+
+func (s *Sink) loadManifest(ctx context.Context, endpoint, file string) (manifest, error) {
+	books, err := s.stores.root(endpoint, "/")
+	if err != nil {
+		return manifest{}, err
+	}
+	return catalog.Load[manifest](ctx, books.Files, file)
+}
+
+func (s *Sink) deleteManifest(ctx context.Context, endpoint, file string) error {
+	books, err := s.stores.root(endpoint, "/")
+	if err == nil {
+		err = books.Files.Delete(ctx, file+draftSuffix)
+	}
+	if err != nil {
+		return err
+	}
+	return books.Files.Delete(ctx, file)
+}
+
+// Finish implements source.Parcels.
+func (s *Sink) Finish(ctx context.Context, name string) error {
+	scheme, rest, _ := strings.Cut(name, "://")
+	authority, file, _ := strings.Cut(rest, "/")
+	endpoint, file := scheme+"://"+authority, "/"+file
+	if !strings.Contains(file, path.Join("/", catalog.Folder, manifestsFolder)+"/") {
+		return nil // metadata of some other consumer
+	}
+	m, err := s.loadManifest(ctx, endpoint, file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, r := range m.Files {
+		r.Endpoint = endpoint
+		err := (&publication{sink: s, record: r, retried: true}).rename(ctx, file)
+		if errors.Is(err, sink.ErrSetAside) {
+			s.env.Counter(component.LostEvents, component.LostEventsHelp).Add(float64(r.Events))
+			s.env.Log.Error("events need an operator", "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	s.env.Log.Info("published the files that an earlier collector had committed", "files", len(m.Files))
+	return s.deleteManifest(ctx, endpoint, file)
+}
+
+// Clear implements source.Parcels.
+func (s *Sink) Clear(ctx context.Context, group string, abandoned func(ctx context.Context, member, name string) (bool, error)) error {
+	books, err := s.stores.root(s.Endpoint, s.Root)
+	if err != nil {
+		return err
+	}
+	to, _ := s.stores.get(s.Endpoint) // opened just now
+	entries, err := books.Files.List(ctx, s.manifestsOf(group))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if strings.Contains(strings.TrimSuffix(entry.Name, draftSuffix), ".") { // a store's own work in progress
+			continue
+		}
+		file := path.Join(s.manifestsOf(group), entry.Name)
+		m, err := s.loadManifest(ctx, s.Endpoint, file)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		discard := false
+		if file = strings.TrimSuffix(file, draftSuffix); err == nil {
+			discard, err = abandoned(ctx, m.Member, s.Endpoint+file)
+		}
+		for i := 0; discard && err == nil && i < len(m.Files); i++ {
+			err = to.Sweep(ctx, (&publication{sink: s, record: m.Files[i]}).file(), "")
+		}
+		if discard && err == nil {
+			err = s.deleteManifest(ctx, s.Endpoint, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
