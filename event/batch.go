@@ -6,6 +6,7 @@ package event
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // NoTime is the Time of an event that has none.
@@ -51,6 +52,7 @@ type Batch struct {
 	shared  link
 	values  []byte // of headers
 	members []member
+	serial  uint64
 }
 
 // Reject is an event that a component refused.
@@ -112,6 +114,24 @@ func (b *Batch) Copy(from *Batch, e *Event) *Event {
 		b.SetHeader(added, name, value)
 	}
 	return added
+}
+
+// Assign makes b a copy of from's events and rejects, in its own buffers.
+func (b *Batch) Assign(from *Batch) {
+	b.Reset()
+	b.Data, b.Events, b.Rejects = append(b.Data, from.Data...), append(b.Events, from.Events...), append(b.Rejects, from.Rejects...)
+	b.headers, b.values, b.members = append(b.headers, from.headers...), append(b.values, from.values...), append(b.members, from.members...)
+	b.Origin, b.shared = from.Origin, from.shared
+}
+
+var serials atomic.Uint64
+
+// Serial tells b from every other batch, and from itself after a Reset. A sink knows a second attempt by it.
+func (b *Batch) Serial() uint64 {
+	if b.serial == 0 {
+		b.serial = serials.Add(1)
+	}
+	return b.serial
 }
 
 // BodyBytes is the total length of the events' bodies.
