@@ -13,7 +13,8 @@ import (
 // MaxHeaders is the most headers that Decode accepts on one event. Listing them takes quadratic time.
 const MaxHeaders = 1000
 
-var errTooManyHeaders = errors.New("an event has more than " + strconv.Itoa(MaxHeaders) + " headers")
+// ErrTooManyHeaders is the error for an event with more.
+var ErrTooManyHeaders = errors.New("an event has more than " + strconv.Itoa(MaxHeaders) + " headers")
 
 // Append appends the datum for e, an event of b. Its time becomes the timestamp header.
 func Append(out []byte, b *event.Batch, e *event.Event) []byte {
@@ -46,7 +47,7 @@ func Decode(b *event.Batch, data []byte) (rest []byte, err error) {
 	for i := range r.Items() {
 		r.Bytes()
 		if r.Bytes(); i == MaxHeaders {
-			r.Fail(errTooManyHeaders)
+			r.Fail(ErrTooManyHeaders)
 		}
 	}
 	body := r.Bytes()
