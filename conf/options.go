@@ -214,7 +214,15 @@ func (o *Options) Map(prefix, meaning string) (pairs []Pair) {
 // Ignored declares Flume keys that are accepted and have no effect, and says why.
 func (o *Options) Ignored(why string, keys ...string) {
 	for _, key := range keys {
-		if o.declare(Option{Key: key, Meaning: why, Ignored: true}) != "" {
+		o.declare(Option{Key: key, Meaning: why, Ignored: true})
+	}
+	o.Unused(why, keys...)
+}
+
+// Unused notes those of the declared keys that are set, although the other settings leave them no effect.
+func (o *Options) Unused(why string, keys ...string) {
+	for _, key := range keys {
+		if o.IsSet(key) {
 			o.Notef(key, "has no effect. %s", why)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	_ "millrace/interceptor/eventtime"
 	_ "millrace/interceptor/jsonheaders"
 	_ "millrace/sink/avro"
+	_ "millrace/sink/fileroll"
 	_ "millrace/sink/hdfs"
 	_ "millrace/sink/http"
 	_ "millrace/sink/logger"

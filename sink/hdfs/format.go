@@ -1,35 +1,49 @@
 package hdfs
 
 import (
-	"errors"
+	"cmp"
 	"strings"
 
 	"millrace/conf"
 	"millrace/sink/format"
+	"millrace/sink/staging"
 )
 
-func configureFormat(o *conf.Options) format.Format {
-	fileType := o.Choice("hdfs.fileType", "Plain or compressed text. Flume's default, SequenceFile, is not written, so the key must be set.",
+// configureFormat reads the keys that say what is in a file and how its name ends.
+func configureFormat(o *conf.Options, c *staging.Config) {
+	fileType := o.Choice("hdfs.fileType", "Hadoop's container, what the serializer writes, or that compressed.",
 		"SequenceFile", "DataStream", "CompressedStream")
-	compressed := conf.Typed(o, conf.Option{Key: "hdfs.codeC", Type: "gzip", Meaning: "The codec of a CompressedStream."}, func(name string) (bool, error) {
-		if name = strings.ToLower(name[strings.LastIndexByte(name, '.')+1:]); strings.TrimSuffix(name, "codec") != "gzip" {
-			return false, errors.New("expected gzip")
-		}
-		return true, nil
-	})
-	o.Choice("serializer", "How an event is written: its body alone.", "text")
-	f := format.Text(o.Bool("serializer.appendNewline", true, "Ends each event with a newline."))
-	o.Ignored("It applies to SequenceFile only.", "hdfs.writeFormat")
+	codec := conf.Typed(o, conf.Option{Key: "hdfs.codeC", Type: format.CodecNames(),
+		Meaning: "The codec of a CompressedStream or a SequenceFile. Hadoop's class names work too."}, format.FindCodec)
+	c.Format = format.ConfigureSerializer(o, "serializer", format.Home{Endpoint: c.Endpoint, Settings: c.Store})
+	if fileType == "SequenceFile" {
+		c.Format = configureSequenceFile(o, codec)
+	} else {
+		o.Ignored("It applies to SequenceFile only.", "hdfs.writeFormat")
+	}
 
 	switch {
-	case fileType == "SequenceFile":
-		o.Errorf("hdfs.fileType", "SequenceFile, Flume's default, is not supported; set DataStream for text or CompressedStream for gzip")
 	case fileType == "DataStream" && o.IsSet("hdfs.codeC"):
 		o.Errorf("hdfs.codeC", "DataStream is not compressed; set hdfs.fileType = CompressedStream, or remove this key")
 	case fileType == "CompressedStream" && !o.IsSet("hdfs.codeC"):
 		o.Errorf("hdfs.codeC", "missing; CompressedStream needs a codec, such as gzip")
-	case compressed:
-		f = format.Gzip(f)
+	case fileType == "CompressedStream" && codec != nil:
+		c.Format = format.Compressed(c.Format, codec)
 	}
-	return f
+
+	c.Suffix = cmp.Or(staging.NamePart(o, "hdfs.fileSuffix", "", "Ends a file's name, in place of the codec's extension."), c.Format.Extension)
+	if fileType == "CompressedStream" && !strings.HasSuffix(c.Suffix, c.Format.Extension) {
+		o.Warnf("hdfs.fileSuffix", "Hadoop picks the codec by a file's ending, so it will not decompress these files; end the suffix in %s", c.Format.Extension)
+	}
+}
+
+func configureSequenceFile(o *conf.Options, codec *format.Codec) format.Format {
+	text := o.Choice("hdfs.writeFormat", "The values of a SequenceFile: BytesWritable or Text.", "Writable", "Text") == "Text"
+	o.Unused("A SequenceFile has no serializer; for that set hdfs.fileType = DataStream.",
+		"serializer", "serializer.appendNewline")
+	if codec != nil && !codec.CanCompressBlocks() {
+		o.Warnf("hdfs.codeC", "%s is a format for whole files, so this SequenceFile uses lzo, its codec for blocks; set this key to lzo", codec.Name)
+		codec, _ = format.FindCodec("lzo")
+	}
+	return format.SequenceFile(text, codec)
 }

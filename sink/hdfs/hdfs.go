@@ -31,9 +31,6 @@ func init() {
 	})
 }
 
-// With every time rule off, a quiet bucket's file would never appear.
-const longestWait = time.Hour
-
 type fileSink struct {
 	*staging.Sink
 	zone *time.Location
@@ -42,13 +39,8 @@ type fileSink struct {
 func configure(o *conf.Options) sink.Sink {
 	var c staging.Config
 	zone := configurePath(o, &c)
-	c.Format = configureFormat(o)
-	c.Suffix = cmp.Or(namePart(o, "hdfs.fileSuffix", "", "Ends a file's name, in place of the codec's extension."), c.Format.Extension)
-	if !strings.HasSuffix(c.Suffix, c.Format.Extension) {
-		o.Warnf("hdfs.fileSuffix", "Hadoop picks the codec by a file's ending, so it will not decompress these files; end the suffix in %s", c.Format.Extension)
-	}
-	c.InUsePrefix = namePart(o, "hdfs.inUsePrefix", "", "Begins an upload's name, after the dot that always hides it.")
-	c.InUseSuffix = namePart(o, "hdfs.inUseSuffix", ".tmp", "Ends an upload's name.")
+	c.InUsePrefix = staging.NamePart(o, "hdfs.inUsePrefix", "", "Begins an upload's name, after the dot that always hides it.")
+	c.InUseSuffix = staging.NamePart(o, "hdfs.inUseSuffix", ".tmp", "Ends an upload's name.")
 	if o.Bool("hdfs.emptyInUseSuffix", false, "Gives uploads no suffix.") {
 		c.InUseSuffix = ""
 	}
@@ -64,7 +56,7 @@ func configure(o *conf.Options) sink.Sink {
 		c.Roll.BodyBytes = 0
 	}
 	if c.Roll.Interval == 0 && c.Roll.Idle == 0 {
-		c.Roll.Interval = longestWait
+		c.Roll.Interval = staging.LongestWait
 	}
 	c.Lateness = o.Duration("hdfs.lateness", "10m", time.Second, "How long after a bucket's end its events may still reach the input. Then its files are published. Later events still go to it, counted as late.")
 	c.MaxOpenFiles = int(max(1, o.Count("hdfs.maxOpenFiles", 5000, "With more buckets than this in use, the files of the least recent are published.")))
@@ -77,6 +69,7 @@ func configure(o *conf.Options) sink.Sink {
 		KerberosKeytab:    o.String("hdfs.kerberosKeytab", "", "The keytab that holds the principal's keys."),
 		ProxyUser:         o.String("hdfs.proxyUser", "", "The user on whose behalf files are written."),
 	}
+	configureFormat(o, &c)
 	if c.Endpoint != "" {
 		if err := withStore(c, func(store.Store) error { return nil }); err != nil {
 			o.Errorf("hdfs.path", "%v", err)
@@ -86,14 +79,6 @@ func configure(o *conf.Options) sink.Sink {
 		"hdfs.batchSize", "hdfs.closeTries", "hdfs.retryInterval", "hdfs.minBlockReplicas",
 		"hdfs.threadsPoolSize", "hdfs.rollTimerPoolSize", "hdfs.useRawLocalFileSystem")
 	return fileSink{staging.New(c), zone}
-}
-
-func namePart(o *conf.Options, key, fallback, meaning string) string {
-	value := o.String(key, fallback, meaning)
-	if strings.ContainsAny(value, "/:") || len(value) > 20 {
-		o.Errorf(key, "is part of a file's name, so it can have no / or :, and at most 20 bytes")
-	}
-	return value
 }
 
 func withStore(c staging.Config, use func(store.Store) error) error {

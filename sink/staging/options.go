@@ -1,9 +1,24 @@
 package staging
 
 import (
+	"strings"
+	"time"
+
 	"millrace/conf"
 	"millrace/internal/fsys"
 )
+
+// LongestWait is the roll interval when every time rule is off, since a quiet bucket's file would never appear.
+const LongestWait = time.Hour
+
+// NamePart declares a short part of a file's name.
+func NamePart(o *conf.Options, key, fallback, meaning string) string {
+	value := o.String(key, fallback, meaning)
+	if strings.ContainsAny(value, "/:") || len(value) > 20 {
+		o.Errorf(key, "is part of a file's name, so it can have no / or :, and at most 20 bytes")
+	}
+	return value
+}
 
 // ConfigureLimits declares the keys that bound a sink's use of the local disk, under a prefix such as "hdfs.".
 func (c *Config) ConfigureLimits(o *conf.Options, prefix string) {
