@@ -64,6 +64,7 @@ func Build(file *conf.File, name string) (*Plan, error) {
 	if len(file.Problems.AtLeast(conf.Error)) == 0 {
 		plan.adapt(o)
 	}
+	plan.checkClocks(o)
 	file.WarnUnused(name)
 	if len(file.Problems.AtLeast(conf.Error)) > 0 {
 		return nil, file.Problems.AtLeast(conf.Warning)

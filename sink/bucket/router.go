@@ -71,6 +71,9 @@ func NewRouter(dir, prefix Template, zone *time.Location, rounding Rounding) *Ro
 	return r
 }
 
+// Dated reports whether the templates have a time escape.
+func (r *Router) Dated() bool { return r.unit != timeless }
+
 // usable excludes 1970, where a missing time or one in seconds ends up, and years of other than four digits.
 func usable(ms int64) bool {
 	const year1000, year1971, year10000 = -30610224000_000, 31536000_000, 253402300800_000

@@ -94,6 +94,9 @@ func (s fileSink) Open(env component.Env) error {
 	return s.Sink.Open(env)
 }
 
+// BucketsByTime lets `millrace check` warn of a path that goes by the wrong clock.
+func (s fileSink) BucketsByTime() (dated, byWriteTime bool) { return s.Router.Dated(), s.UseWriteTime }
+
 // Places implements component.Locator.
 func (s fileSink) Places() []string { return []string{s.Endpoint + s.Root} }
 
