@@ -6,15 +6,13 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/pierrec/lz4/v4"
-
-	"millrace/internal/lzo1x"
 )
 
-// Hadoop reads a block into a buffer of 256 KiB, which must also hold one that has grown by being compressed.
-const blockSize = 128 << 10
-
-// The older releases of Hadoop's LZO add-on have a buffer of 64 KiB.
-var appendLZO = inBlocks(lzo1x.Append, 56<<10)
+// Hadoop reads a block into a fixed buffer, which must also hold one that has grown by being compressed.
+const (
+	blockSize    = 128 << 10 // for a buffer of 256 KiB
+	lzoBlockSize = 56 << 10  // for one of 64 KiB
+)
 
 // inBlocks is Hadoop's framing for codecs that have none: each block follows its plain and its compressed length.
 func inBlocks(compress compressor, size int) compressor {

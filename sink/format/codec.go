@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"millrace/internal/lzo1x"
 )
 
 // Codec is one of Hadoop's compression codecs.
@@ -35,7 +37,7 @@ var Codecs = []*Codec{
 	{Name: "snappy", Class: hadoopCodecs + "SnappyCodec", Extension: ".snappy", whole: inBlocks(appendSnappy, blockSize)},
 	{Name: "lz4", Class: hadoopCodecs + "Lz4Codec", Extension: ".lz4", whole: inBlocks(appendLZ4, blockSize)},
 	{Name: "zstd", Class: hadoopCodecs + "ZStandardCodec", Extension: ".zst", whole: appendZstd},
-	{Name: "lzo", Class: lzoCodecs + "LzoCodec", Extension: ".lzo_deflate", whole: appendLZO},
+	{Name: "lzo", Class: lzoCodecs + "LzoCodec", Extension: ".lzo_deflate", whole: inBlocks(lzo1x.Append, lzoBlockSize)},
 	{Name: "lzop", Class: lzoCodecs + "LzopCodec", Extension: ".lzo", header: lzopHeader(), piece: appendLzopBlocks, finish: Finish{Trailer: lzopEnd}},
 }
 

@@ -25,7 +25,7 @@ func lzopHeader() []byte {
 
 // appendLzopBlocks puts before each block its plain length, its stored length and its checksum.
 func appendLzopBlocks(out, plain []byte) []byte {
-	for block := range slices.Chunk(plain, blockSize) {
+	for block := range slices.Chunk(plain, lzoBlockSize) {
 		start := len(out) + 12
 		out = lzo1x.Append(append(out, make([]byte, 12)...), block)
 		if len(out)-start >= len(block) { // equal lengths mean that it is stored as it is

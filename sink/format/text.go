@@ -33,12 +33,12 @@ func HeaderAndText(newline bool) Format {
 	text := Text(newline)
 	return Format{Name: "header_and_text", Append: func(run []byte, b *event.Batch, e *event.Event) []byte {
 		headers = headers[:0]
-		if e.Time != event.NoTime {
-			millis = strconv.AppendInt(millis[:0], e.Time, 10)
-			headers = append(headers, header{event.TimeHeader, millis, javaHash(event.TimeHeader)})
-		}
 		for name, value := range b.Headers(e) {
 			headers = append(headers, header{name, value, javaHash(name)})
+		}
+		if e.Time != event.NoTime { // taken for the oldest, as it usually is
+			millis = strconv.AppendInt(millis[:0], e.Time, 10)
+			headers = append(headers, header{event.TimeHeader, millis, javaHash(event.TimeHeader)})
 		}
 		// A HashMap has 16 slots, doubles when over three quarters full, and keeps a slot's oldest first.
 		mask := uint32(max(16, 1<<bits.Len(uint(max(0, 4*len(headers)-1)/3))) - 1)
