@@ -109,6 +109,6 @@ func eventTimeLines(prefix string, source *part) string {
 	key := "\n    " + prefix + "interceptors"
 	return key + " = " + strings.Join(append(names, name), " ") +
 		key + "." + name + ".type = event_time" +
-		"\n    # the JSON field that holds the time; for other text, set regex and format instead" +
+		"\n    # the JSON field that holds the time (for other text, set regex and format instead)" +
 		key + "." + name + ".field = ts"
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,8 +25,8 @@ type Home struct {
 
 func parseSchemaURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
-	if err != nil || !strings.Contains(" file hdfs http https ", " "+u.Scheme+" ") || u.Opaque != "" {
-		return nil, errors.New("expected a URL that begins with file:/, hdfs://, http:// or https://")
+	if err != nil || u.Scheme == "" || u.Opaque != "" {
+		return nil, errors.New("expected a URL such as file:///etc/event.avsc, hdfs://namenode:8020/event.avsc or https://HOST/event.avsc")
 	}
 	return u, nil
 }
@@ -38,28 +39,45 @@ func (h Home) endpoint(u *url.URL) string {
 	return u.Scheme + "://" + u.Host
 }
 
-// holds reports whether a URL is in the sink's own cluster.
-func (h Home) holds(text string) bool {
-	u, err := parseSchemaURL(text)
-	return err == nil && u.Scheme == "hdfs" && h.endpoint(u) == h.Endpoint
+// isDown reports whether a URL is in the sink's own store, and that cannot even tell that a file is missing.
+func (h Home) isDown(ctx context.Context, text string) bool {
+	if u, err := parseSchemaURL(text); err != nil || h.endpoint(u) != h.Endpoint {
+		return false
+	}
+	_, err := h.fetch(ctx, h.Endpoint+"/"+store.ProbeName())
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission)
 }
 
-// fetch returns what is at a URL, up to one byte more than a schema may have.
+// fetch returns the schema's text at a URL.
 func (h Home) fetch(ctx context.Context, text string) ([]byte, error) {
-	const limit = avroschema.MaxSize + 1
 	u, err := parseSchemaURL(text)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	if strings.HasPrefix(u.Scheme, "http") {
-		return download(ctx, u, limit)
+	if u.Scheme == "http" || u.Scheme == "https" {
+		return download(ctx, u)
 	}
-	return store.Fetch(ctx, h.endpoint(u), h.Settings, u.Path, limit)
+	from, err := store.Open(h.endpoint(u), h.Settings)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = from.Close() }() // nothing was written
+	file, err := from.Get(ctx, u.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readSchema(file)
 }
 
-func download(ctx context.Context, u *url.URL, limit int64) ([]byte, error) {
+// readSchema reads enough for a schema that is too long to be refused as such.
+func readSchema(r io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(r, avroschema.MaxSize+1))
+}
+
+func download(ctx context.Context, u *url.URL) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, err
@@ -73,5 +91,5 @@ func download(ctx context.Context, u *url.URL, limit int64) ([]byte, error) {
 	if reply.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answers %s", u.Host, reply.Status)
 	}
-	return io.ReadAll(io.LimitReader(reply.Body, limit))
+	return readSchema(reply.Body)
 }

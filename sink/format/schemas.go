@@ -2,14 +2,12 @@ package format
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"millrace/component"
 	"millrace/event"
 	"millrace/internal/avroschema"
-	"millrace/sink/store"
 )
 
 const (
@@ -72,7 +70,7 @@ func (s *Schemas) at(ctx context.Context, urlBytes []byte) (*avroschema.Schema, 
 		found = lookup{schema: schema}
 	case found.schema != nil: // the last good one serves
 	// What the operator named is waited for, and so is the sink's own store. Whatever else an event names must not hold up the others.
-	case url == s.DefaultURL || ctx.Err() != nil || errors.Is(err, store.ErrUnreachable) && s.Home.holds(url):
+	case url == s.DefaultURL || ctx.Err() != nil || s.Home.isDown(ctx, url):
 		// Not wrapped: an Unfit inside it would reject the event.
 		return nil, component.WithRemedy(fmt.Errorf("cannot read the Avro schema: %s", err.Error()), "see that its URL is right and can be reached")
 	default:

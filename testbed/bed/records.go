@@ -9,8 +9,8 @@ import (
 	"millrace/testbed/rig"
 )
 
-// Record is one record of a file, as Hadoop's or Avro's own reader sees it.
-type Record struct {
+// FileRecord is one record of a file, as Hadoop's or Avro's own reader sees it.
+type FileRecord struct {
 	Path string
 	Kind string // "text", a SequenceFile's value class and compression, or an Avro schema and codec
 	Key  string // of a SequenceFile, or the headers of an Avro event
@@ -21,7 +21,7 @@ type Record struct {
 func NativeHadoop() string { return "-Djava.library.path=" + os.Getenv("TESTBED_HADOOP_NATIVE") }
 
 // Records reads the visible files under the given URLs, in the order of their names. The options are the JVM's.
-func (f Flume) Records(urls []string, options ...string) (records []Record) {
+func (f Flume) Records(urls []string, options ...string) (records []FileRecord) {
 	t := f.service.t
 	t.Helper()
 	var log bytes.Buffer
@@ -35,7 +35,7 @@ func (f Flume) Records(urls []string, options ...string) (records []Record) {
 		fields := strings.Split(line, "\t")
 		body, err := base64.StdEncoding.DecodeString(fields[3])
 		rig.Must(t, err)
-		records = append(records, Record{fields[0], fields[1], fields[2], string(body)})
+		records = append(records, FileRecord{fields[0], fields[1], fields[2], string(body)})
 	}
 	return records
 }

@@ -100,7 +100,7 @@ func newLine(random *rand.Rand, at string, words, noise int) string {
 }
 
 // checkBodies fails the test unless each wanted format's folder under root has exactly the given lines, in order.
-func checkBodies(t *testing.T, records []bed.Record, root string, wanted []formats.Format, lines []string) {
+func checkBodies(t *testing.T, records []bed.FileRecord, root string, wanted []formats.Format, lines []string) {
 	t.Helper()
 	got := map[string][]string{}
 	for _, r := range records {

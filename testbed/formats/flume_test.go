@@ -118,9 +118,9 @@ var (
 )
 
 // byBucket describes each sink's records under root, bucket by bucket, without what differs from run to run.
-func byBucket(records []bed.Record, root string) map[string][]string {
+func byBucket(records []bed.FileRecord, root string) map[string][]string {
 	sinks := map[string][]string{}
-	for _, r := range slices.DeleteFunc(slices.Clone(records), func(r bed.Record) bool { return !strings.HasPrefix(r.Path, root+"/") }) {
+	for _, r := range slices.DeleteFunc(slices.Clone(records), func(r bed.FileRecord) bool { return !strings.HasPrefix(r.Path, root+"/") }) {
 		sink, file, _ := strings.Cut(r.Path[len(root)+1:], "/")
 		sinks[sink] = append(sinks[sink], strings.Join([]string{fileNumber.ReplaceAllString(file, "N"), r.Kind, r.Key, byChance.ReplaceAllString(r.Body, "*")}, " | "))
 	}

@@ -59,7 +59,8 @@ func (days Days) Total() (total Digest) {
 	return total
 }
 
-func (days Days) add(day string, line []byte) {
+// Add takes in one line of a day.
+func (days Days) Add(day string, line []byte) {
 	d := days[day]
 	d.Add(line)
 	days[day] = d
@@ -85,7 +86,7 @@ func (s Shape) Write(dir string) (Days, error) {
 			if s.Time != "text" && random.Float64() < cmp.Or(s.Invalid, 0.01) {
 				line = line[:1+random.IntN(len(line)-2)]
 			} else {
-				days.add(at.Format(time.DateOnly), line)
+				days.Add(at.Format(time.DateOnly), line)
 			}
 			_, _ = out.Write(append(line, '\n')) // Flush reports it
 		}
@@ -190,5 +191,5 @@ func EachLine(dir string, use func(file string, line []byte)) error {
 // Read returns the digests of an output folder, whose entries begin with their day.
 func Read(dir string) (Days, error) {
 	days := Days{}
-	return days, EachLine(dir, func(file string, line []byte) { days.add(file[:min(len(file), len(time.DateOnly))], line) })
+	return days, EachLine(dir, func(file string, line []byte) { days.Add(file[:min(len(file), len(time.DateOnly))], line) })
 }
