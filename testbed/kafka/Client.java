@@ -21,7 +21,7 @@ import org.apache.kafka.common.serialization.*;
  * create TOPIC
  * produce TOPIC RECORD...
  * consume TOPIC             prints each committed record on a line
- * deny-transactions USER
+ * restrict USER             denies every transactional id, and the topic and the group named forbidden
  * serve                     runs commands from standard input, as Hadoop's Client.java does
  * </pre>
  *
@@ -61,7 +61,7 @@ public class Client {
       case "consume" -> {
         return consume(words.get(1));
       }
-      case "deny-transactions" -> denyTransactions(words.get(1));
+      case "restrict" -> restrict(words.get(1));
       default -> throw new IllegalArgumentException("no command named " + words.get(0));
     }
     return "";
@@ -92,13 +92,16 @@ public class Client {
     consume(topic); // waits for the leaders
   }
 
-  private static void denyTransactions(String user) throws Exception {
+  private static void restrict(String user) throws Exception {
+    var names = Map.of(ResourceType.TRANSACTIONAL_ID, "*", ResourceType.TOPIC, "forbidden", ResourceType.GROUP, "forbidden");
+    var rules = new ArrayList<AclBinding>();
+    names.forEach((type, name) -> {
+      var resource = new ResourcePattern(type, name, PatternType.LITERAL);
+      rules.add(new AclBinding(resource, new AccessControlEntry("User:*", "*", AclOperation.ALL, AclPermissionType.ALLOW)));
+      rules.add(new AclBinding(resource, new AccessControlEntry("User:" + user, "*", AclOperation.ALL, AclPermissionType.DENY)));
+    });
     try (var admin = Admin.create(settings())) {
-      var ids = new ResourcePattern(ResourceType.TRANSACTIONAL_ID, "*", PatternType.LITERAL);
-      admin.createAcls(List.of(
-          new AclBinding(ids, new AccessControlEntry("User:*", "*", AclOperation.ALL, AclPermissionType.ALLOW)),
-          new AclBinding(ids, new AccessControlEntry("User:" + user, "*", AclOperation.ALL, AclPermissionType.DENY))))
-          .all().get();
+      admin.createAcls(rules).all().get();
     }
   }
 

@@ -9,7 +9,9 @@ jvm=(java -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData
   -Djava.net.preferIPv4Stack=true -Dorg.slf4j.simpleLogger.{showDateTime=true,dateTimeFormat=HH:mm:ss.SSS}
   -cp "$kafka/lib/*:$kafka/classes")
 
-install() {
+install() { install_kafka; }
+
+install_kafka() {
   install_package javac default-jdk-headless
   [[ ! -f $kafka/installed ]] || return 0
   install_package mvn maven
@@ -57,7 +59,6 @@ broker() {
 
 # Kafka's own client. Client.java lists its commands.
 client() { "${jvm[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=error Client "127.0.0.1:$(<"$dir/broker/port")" "$@"; }
-action_client() { client "$@"; }
 action_serve() { client serve; }
 
 settle() { client settle; }
