@@ -28,7 +28,7 @@ func Explain(err error) error {
 const checkProtocol = "check that security.protocol is that of the broker's listener on this port"
 
 var refusals = map[*kerr.Error]string{
-	kerr.SaslAuthenticationFailed:           "check the credentials in sasl.jaas.config, and that the broker has them for this sasl.mechanism",
+	kerr.SaslAuthenticationFailed:           "check the credentials in sasl.jaas.config, and that the broker has them for this sasl.mechanism; with Kerberos, also sasl.kerberos.service.name",
 	kerr.UnsupportedSaslMechanism:           "set sasl.mechanism to one of the listener's sasl.enabled.mechanisms",
 	kerr.IllegalSaslState:                   checkProtocol,
 	kerr.TopicAuthorizationFailed:           "have this user allowed to Describe the topic, and to Write or Read it",
