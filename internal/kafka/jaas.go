@@ -24,8 +24,8 @@ var jaasToken = regexp.MustCompile(`^(?:\s+|//.*|/\*(?s:.*?)\*/|("(?:[^"\\\n]|\\
 func jaasTokens(text string) (tokens []string, err error) {
 	for text != "" {
 		m := jaasToken.FindStringSubmatch(text)
-		if m == nil {
-			return nil, errors.New("a quotation mark is not closed")
+		if m == nil || strings.HasPrefix(m[1], "/*") {
+			return nil, errors.New("a quotation mark or a comment is not closed")
 		}
 		if text = text[len(m[0]):]; m[1] != "" {
 			tokens = append(tokens, m[1])

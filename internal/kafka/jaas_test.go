@@ -19,7 +19,7 @@ func TestJAASValues(t *testing.T) {
 			t.Errorf("%s: got %+v, %v; want %q", text, module, err, want)
 		}
 	}
-	for _, text := range []string{"", ";", "a.B;", "a.B needed;", "a.B required", "a.B required x;", "a.B required x=;", "a.B required; c.D required;", "Name { a.B required; };"} {
+	for _, text := range []string{"", ";", "a.B;", "a.B needed;", "a.B required x=/*;", "a.B required", "a.B required x;", "a.B required x=;", "a.B required; c.D required;", "Name { a.B required; };"} {
 		if module, err := parseJAAS(text); err == nil {
 			t.Errorf("%q was read as %+v", text, module)
 		}
@@ -70,7 +70,7 @@ func FuzzJAAS(f *testing.F) {
 	f.Add("/* c */ a.Krb5LoginModule optional useKeyTab=true // c\n keyTab=/a;")
 	f.Add(`a required password="p;`)
 	// The messages are few and fixed, so none can quote a password.
-	fixed := regexp.MustCompile(`^(a quotation mark is not closed|expected the form CLASS required NAME="VALUE" \.\.\.;|` +
+	fixed := regexp.MustCompile(`^(a quotation mark or a comment is not closed|expected the form CLASS required NAME="VALUE" \.\.\.;|` +
 		`after the login module's class: expected one of required, requisite, sufficient, optional|option \d+ is not of the form NAME="VALUE"|` +
 		`the semicolon at the end is missing|text follows the semicolon; give one login module only)$`)
 	f.Fuzz(func(t *testing.T, text string) {
