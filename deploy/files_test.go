@@ -27,12 +27,21 @@ func TestTemplateDiffersOnlyInNames(t *testing.T) {
 	}
 }
 
-func TestDaemonSetRuns(t *testing.T) {
+func TestKubernetesContainersRun(t *testing.T) {
+	var configMap struct{ Data map[string]string }
+	daemonSet := yaml.NewDecoder(strings.NewReader(read(t, "daemonset.yaml")))
+	rig.Must(t, daemonSet.Decode(&configMap))
+	collectors := yaml.NewDecoder(strings.NewReader(read(t, "collectors.yaml")))
+	t.Run("DaemonSet", func(t *testing.T) { runContainer(t, daemonSet, configMap.Data["millrace.conf"]) })
+	t.Run("Deployment", func(t *testing.T) { runContainer(t, collectors, configMap.Data["millrace.conf"]) })
+}
+
+// runContainer tries the arguments and probes of the next document's container, on a configuration that tails files.
+func runContainer(t *testing.T, documents *yaml.Decoder, config string) {
 	type probe struct {
 		Get struct{ Path string } `yaml:"httpGet"`
 	}
-	var configMap struct{ Data map[string]string }
-	var daemonSet struct {
+	var workload struct {
 		Spec struct {
 			Template struct {
 				Spec struct {
@@ -46,13 +55,11 @@ func TestDaemonSetRuns(t *testing.T) {
 			}
 		}
 	}
-	documents := yaml.NewDecoder(strings.NewReader(read(t, "daemonset.yaml")))
-	rig.Must(t, documents.Decode(&configMap))
-	rig.Must(t, documents.Decode(&daemonSet))
-	container := daemonSet.Spec.Template.Spec.Containers[0]
+	rig.Must(t, documents.Decode(&workload))
+	container := workload.Spec.Template.Spec.Containers[0]
 
 	h := rig.New(t)
-	h.Configure(configMap.Data["millrace.conf"], "a1.sources.r1.filegroups.f1 = @IN@/app.*", "a1.sinks.k1.hdfs.path = @OUT@/%Y-%m-%d")
+	h.Configure(config, "a1.sources.r1.filegroups.f1 = @IN@/app.*", "a1.sinks.k1.hdfs.path = @OUT@/%Y-%m-%d")
 	h.Env = []string{"STATE_DIRECTORY=" + h.State}
 	h.Log("app.log", 100)
 	d := rig.Launch(t, h.Command(t.Context(), append(container.Args, "-f", h.Config, "--metrics-addr", "127.0.0.1:0", "--log-json=false")...))
