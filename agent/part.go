@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -56,7 +57,15 @@ func (p *part) String() string { return p.kind + " " + p.name }
 // sameAs reports whether q is configured exactly as p is, so that a reload can leave p running.
 func (p *part) sameAs(q *part) bool {
 	return p.kind == q.kind && p.name == q.name && p.id == q.id && p.retired == q.retired && p.spooled == q.spooled &&
-		maps.Equal(p.values, q.values) && p.group.sameAs(q.group)
+		maps.Equal(p.values, q.values) && p.group.sameAs(q.group) &&
+		slices.EqualFunc(p.chain, q.chain, func(a, b *part) bool { return a.fingerprint() == b.fingerprint() })
+}
+
+func (p *part) fingerprint() string {
+	if f, ok := ability[component.Fingerprinter](p); ok {
+		return f.Fingerprint()
+	}
+	return ""
 }
 
 func (p *part) rejectsID() string { return p.id + "/rejects" }

@@ -85,3 +85,9 @@ type Prober interface {
 type Locator interface {
 	Places() []string
 }
+
+// Fingerprinter is an interceptor made from more than its keys, such as a file's
+// content. A reload replaces it if its fingerprint has changed.
+type Fingerprinter interface {
+	Fingerprint() string
+}
