@@ -52,6 +52,7 @@ func (a *Agent) serveControl() error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(a.Status()) })
 	mux.HandleFunc("GET /tap", a.serveTap)
+	mux.HandleFunc("POST /replay", a.serveReplay)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // ends with Close
 	a.release = append(a.release, func() error {
@@ -129,6 +130,10 @@ func (c Client) Tap(ctx context.Context, stage string, perSecond int, use func(S
 }
 
 func (c Client) get(ctx context.Context, path string, read func(*json.Decoder) error) error {
+	return c.call(ctx, http.MethodGet, path, read)
+}
+
+func (c Client) call(ctx context.Context, method, path string, read func(*json.Decoder) error) error {
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
 		err = withSocketPath(c.StateDir, func(path string) (err error) {
 			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
@@ -136,7 +141,7 @@ func (c Client) get(ctx context.Context, path string, read func(*json.Decoder) e
 		})
 		return conn, err
 	}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://agent"+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://agent"+path, nil)
 	if err != nil {
 		return err
 	}

@@ -38,8 +38,9 @@ type input struct {
 	routes  []*route
 	rejects *route
 
-	marked          bool // the flow wants watermarks
-	sent, delivered event.Watermark
+	marked            bool // the flow wants watermarks
+	sent, delivered   event.Watermark
+	replays, narrowed bool // see replay.go
 }
 
 // task is a sink.Task and whose it is.

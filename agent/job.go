@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"millrace/event"
+	"millrace/internal/rejects"
 	"millrace/source"
 )
 
@@ -23,6 +24,8 @@ type job struct {
 	routed int              // how many of the input's routes have it
 	size   int64
 	done   chan struct{}
+
+	replayed *rejects.Step // if the batch came from the reject store
 }
 
 type stage struct {
@@ -35,7 +38,7 @@ var jobs = sync.Pool{New: func() any { return new(job) }}
 // read returns the input's next batch, or the error of its source's Read. A batch may carry only a watermark.
 func (in *input) read(ctx context.Context) (*job, error) {
 	j, began := jobs.Get().(*job), time.Now()
-	err := in.part.source.Read(ctx, &j.batch)
+	err := in.fill(ctx, j)
 	if idle, ended := errors.Is(err, source.ErrIdle), errors.Is(err, io.EOF); err == nil || idle || ended {
 		j.mark = in.nextWatermark(began, idle, ended)
 	}
@@ -43,8 +46,9 @@ func (in *input) read(ctx context.Context) (*job, error) {
 		j.release()
 		return nil, err
 	}
-	j.input, j.size = in, j.batch.Footprint()
+	j.size = j.batch.Footprint()
 	j.passed(in.part, 0)
+	j.batch.Remember()
 	return j, nil
 }
 

@@ -143,6 +143,11 @@ func build[T any](p *part, types *component.Registry[T], o *conf.Options) (built
 		return built
 	}
 	p.typeName = spec.Type
+	defer func() { // on a reload, the agent is running
+		if value := recover(); value != nil {
+			o.Errorf("type", "the %s panicked while it read its keys: %v", p.kind, value)
+		}
+	}()
 	return spec.New(o)
 }
 
@@ -167,7 +172,10 @@ func unknownType(kind, name string, known []string, o *conf.Options) string {
     @field = ts
   to copy a field to a header:
     @type = json_headers
-    @headers.tableName = table`, "@", o.FullKey(""))
+    @headers.tableName = table
+  to filter, route or edit by any other rule (docs/interceptors.md has recipes):
+    @type = expr
+    @keep = json.level != "debug"`, "@", o.FullKey(""))
 	}
 	return fmt.Sprintf("there is no such %s; the types are %s", kind, strings.Join(known, ", "))
 }

@@ -11,7 +11,6 @@ import (
 	"millrace/component"
 	"millrace/event"
 	"millrace/internal/ledger"
-	"millrace/internal/rejects"
 	"millrace/sink"
 )
 
@@ -77,7 +76,7 @@ func (out *output) rank() (rank int) {
 func (j *job) room() error {
 	in := j.input
 	for _, r := range in.routes[j.routed:] {
-		if _, err := r.choose(); err != nil && in.part.selector.requires(r.name, &j.batch) {
+		if _, err := r.choose(); err != nil && in.selector().requires(r.name, &j.batch) {
 			return err
 		}
 	}
@@ -116,12 +115,15 @@ func (f *flow) deliver(ctx context.Context, j *job) error {
 	if b.OnDurable != nil {
 		f.onDurable = append(f.onDurable, b.OnDurable)
 	}
+	if j.replayed != nil {
+		return blame(in.part, in.part.rejects.Advance(j.replayed))
+	}
 	return nil
 }
 
 // sendSelected sends the events that the source's selector has for the route.
 func (f *flow) sendSelected(ctx context.Context, in *input, r *route, b *event.Batch) error {
-	s, all := in.part.selector, b.Events
+	s, all := in.selector(), b.Events
 	if s != nil && s.multiplexing {
 		f.selected = s.appendEventsFor(f.selected[:0], r.name, b)
 		b.Events = f.selected
@@ -140,7 +142,7 @@ func (f *flow) sendSelected(ctx context.Context, in *input, r *route, b *event.B
 
 func (f *flow) sendRejects(ctx context.Context, in *input, b *event.Batch) error {
 	f.rejected.Reset()
-	rejects.Collect(&f.rejected, b)
+	in.collectRejects(&f.rejected, b)
 	if err := f.send(ctx, in.rejects, &f.rejected); err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (f *flow) run(ctx, reading context.Context) error {
 	f.accepting.Store(true)
 
 	var readers sync.WaitGroup
-	for _, in := range f.inputs {
+	for _, in := range f.withReplays() {
 		readers.Go(func() {
 			if err := r.read(ctx, in); err != nil {
 				cancel(blame(in.part, err))
@@ -137,7 +137,7 @@ func (r *run) read(ctx context.Context, in *input) error {
 	for draining := false; ; {
 		if r.reading.Err() != nil && !draining {
 			drainer, ok := in.part.source.(source.Drainer)
-			if !ok || ctx.Err() != nil {
+			if !ok || in.replays || ctx.Err() != nil {
 				return nil
 			}
 			drainer.Drain()
@@ -168,6 +168,10 @@ func (r *run) read(ctx context.Context, in *input) error {
 }
 
 func (in *input) wait(ctx context.Context) {
+	if in.replays {
+		in.part.rejects.Wait(ctx)
+		return
+	}
 	if in.marked {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, watermarkInterval)

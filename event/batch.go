@@ -17,11 +17,12 @@ type Event struct {
 	Time   int64 // milliseconds since 1970, or NoTime; also the "timestamp" header
 	Offset int64 // where the event starts in the batch's Origin
 
-	body    span
-	members span // into Batch.members
-	headers link
-	shape   shape
-	removed bool
+	body     span
+	members  span // into Batch.members
+	headers  link
+	original link // into Batch.originals
+	shape    shape
+	removed  bool
 }
 
 type span struct{ start, end uint32 }
@@ -53,6 +54,9 @@ type Batch struct {
 	values  []byte // of headers
 	members []member
 	serial  uint64
+
+	originals      []Event
+	originalShared link
 }
 
 // Reject is an event that a component refused.
@@ -152,6 +156,6 @@ func (b *Batch) Footprint() int64 {
 func (b *Batch) Reset() {
 	*b = Batch{
 		Data: b.Data[:0], Events: b.Events[:0], Rejects: b.Rejects[:0],
-		headers: b.headers[:0], values: b.values[:0], members: b.members[:0],
+		headers: b.headers[:0], values: b.values[:0], members: b.members[:0], originals: b.originals[:0],
 	}
 }

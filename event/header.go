@@ -8,7 +8,7 @@ import (
 // TimeHeader is the name under which Event.Time appears among the headers.
 const TimeHeader = "timestamp"
 
-// link is an index into Batch.headers plus one; zero ends a list.
+// link is an index into one of the batch's slices, plus one; zero ends a list.
 type link uint32
 
 // Each event has a list of headers, newest first, and the batch has one that all share.

@@ -35,6 +35,11 @@ type Sink interface {
 	Commit(ctx context.Context) ([]Task, error)
 }
 
+// Previewer is a sink that can say where it would put an event, for `millrace test`. It is not opened first.
+type Previewer interface {
+	Destination(b *event.Batch, e *event.Event) string
+}
+
 // Task delivers events that a checkpoint has made durable. The agent runs tasks
 // beside the flow and repeats each until it succeeds. Those with the same
 // Destination run in order; a failing destination holds up no other. A sink that

@@ -27,11 +27,16 @@ type Store struct {
 	log      *seglog.Writer
 	segments []seglog.Segment
 	expiring []seglog.Segment // until the checkpoint that forgets them
+
+	asked              chan struct{} // wakes the replayer
+	replay             replayer
+	progress, recorded progress
 }
 
 // New declares the store's options, which stand among a source's.
 func New(o *conf.Options) *Store {
 	return &Store{
+		asked:    make(chan struct{}, 1),
 		maxBytes: o.Size("rejects.maxBytes", "1GiB", "The most that the source's reject store holds. Past that the oldest rejects expire, counted and logged."),
 		maxAge:   o.Duration("rejects.maxAge", "7d", time.Second, "How long a rejected event is kept."),
 	}
@@ -47,13 +52,14 @@ func (s *Store) Close() error { return nil }
 func (s *Store) Room() error  { return nil }
 
 func (s *Store) Recover(context.Context) ([]sink.Task, error) {
-	index, err := seglog.LoadIndex(s.env.State.Load())
+	l, err := Load(s.env.State.Load())
 	if err != nil {
 		return nil, err
 	}
-	s.segments, s.expiring = index.Segments, nil
+	s.segments, s.expiring, s.progress, s.recorded = l.Segments, nil, l.progress, l.progress
+	s.replay = replayer{reader: seglog.Reader{Disk: s.env.Disk, Home: s.env.Dir}, at: l.progress.Place}
 	layout := seglog.Layout{Home: s.env.Dir, SegmentSize: s.maxBytes / 16, SegmentAge: s.maxAge / 16}
-	s.log, err = seglog.Recover(s.env.Disk, layout, index)
+	s.log, err = seglog.Recover(s.env.Disk, layout, l.Index)
 	return nil, err
 }
 
@@ -69,19 +75,24 @@ func (s *Store) Prepare(context.Context, bool) ([]event.Change, error) {
 	}
 	for len(s.segments) > 0 && s.segments[0].Number < s.log.Head.Number {
 		oldest := s.segments[0]
-		if s.log.Head.Bytes-oldest.From.Bytes <= s.maxBytes && time.Since(oldest.Written) <= s.maxAge {
+		replayed, size := oldest.To.Bytes <= s.progress.Bytes, s.log.Head.Bytes-later(oldest.From, s.progress.Place).Bytes
+		if !replayed && size <= s.maxBytes && time.Since(oldest.Written) <= s.maxAge {
 			break
 		}
 		s.segments, s.expiring, changes = s.segments[1:], append(s.expiring, oldest), append(changes, oldest.Forget())
+	}
+	if s.progress != s.recorded {
+		changes, s.recorded = append(changes, component.Put(progressKey, s.progress)), s.progress
 	}
 	return changes, err
 }
 
 func (s *Store) Commit(context.Context) (_ []sink.Task, err error) {
 	for _, segment := range s.expiring {
-		events := segment.To.Events - segment.From.Events
-		s.expired.Add(float64(events))
-		s.env.Log.Warn("the oldest rejected events expired; raise rejects.maxBytes or rejects.maxAge to keep more", "events", events)
+		if events := s.progress.left(segment); events > 0 {
+			s.expired.Add(float64(events))
+			s.env.Log.Warn("the oldest rejected events expired; raise rejects.maxBytes or rejects.maxAge to keep more", "events", events)
+		}
 		err = errors.Join(err, fsys.Discard(s.env.Disk, segment.Path(s.env.Dir)))
 	}
 	s.expiring = nil

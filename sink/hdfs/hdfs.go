@@ -100,6 +100,15 @@ func (s fileSink) BucketsByTime() (dated, byWriteTime bool) { return s.Router.Da
 // Places implements component.Locator.
 func (s fileSink) Places() []string { return []string{s.Endpoint + s.Root} }
 
+// Destination implements sink.Previewer.
+func (s fileSink) Destination(b *event.Batch, e *event.Event) string {
+	ms := e.Time
+	if s.UseWriteTime {
+		ms = time.Now().UnixMilli()
+	}
+	return s.Endpoint + path.Join(s.Root, s.Router.Route(b, e, ms).Key) + ".*" + s.Suffix
+}
+
 // Probe implements component.Prober.
 func (s fileSink) Probe(ctx context.Context) ([]string, error) {
 	var b event.Batch

@@ -69,7 +69,9 @@ func (h onCluster) underLoad(disturb func(d *rig.Daemon, flows func())) {
 	h.check()
 }
 
-func awaitFailure(d *rig.Daemon) { d.AwaitMetric(d.Metric("millrace_errors_total")+1, "millrace_errors_total") }
+func awaitFailure(d *rig.Daemon) {
+	d.AwaitMetric(d.Metric("millrace_errors_total")+1, "millrace_errors_total")
+}
 
 // Each cluster's tests run in turn, beside the other clusters'.
 
@@ -248,4 +250,3 @@ func TestOnKerberos(t *testing.T) {
 		}
 	})
 }
-

@@ -128,7 +128,9 @@ func backlog(t *testing.T, h *rig.Host, keys ...string) {
 
 func TestS4DamagedSegments(t *testing.T) {
 	h := host(t)
-	line := func(i int) string { return fmt.Sprintf(`{"id":"%05d%s","ts":%d}`, i, strings.Repeat("x", 950), rig.Midnight) }
+	line := func(i int) string {
+		return fmt.Sprintf(`{"id":"%05d%s","ts":%d}`, i, strings.Repeat("x", 950), rig.Midnight)
+	}
 	var text strings.Builder
 	for i := range 3000 {
 		text.WriteString(line(i) + "\n")
