@@ -134,6 +134,8 @@ tear_down() {
     dir=${file%/*/pid} name=$(basename "${file%/pid}")
     action_kill "$name" || true
   done
+  # A service lists in its file "litter" what its daemons leave outside its folder.
+  cat "$TESTBED_DIR"/*/litter 2>/dev/null | xargs -r rm -f || true
   rm -rf "$TESTBED_DIR"
   find "$TESTBED_CACHE/ports" -lname "$TESTBED_DIR" -delete
 }

@@ -27,6 +27,7 @@ import (
 	_ "millrace/sink/null"
 	_ "millrace/sink/store/local"
 	_ "millrace/sink/store/native"
+	_ "millrace/sink/store/s3"
 	_ "millrace/sink/store/webhdfs"
 	_ "millrace/source/avro"
 	_ "millrace/source/exec"

@@ -26,7 +26,7 @@ func init() {
 	sink.Types.Register(sink.Spec{
 		Type:    "hdfs",
 		Aliases: []string{"org.apache.flume.sink.hdfs.HDFSEventSink"},
-		Summary: "Writes whole files to HDFS or a local folder, in buckets by each event's time and headers.",
+		Summary: "Writes whole files to HDFS, S3 or a local folder, in buckets by each event's time and headers.",
 		New:     configure,
 	})
 }
@@ -68,6 +68,7 @@ func configure(o *conf.Options) sink.Sink {
 		KerberosPrincipal: o.String("hdfs.kerberosPrincipal", "", "The principal to log in as. `_HOST` stands for this host's name."),
 		KerberosKeytab:    o.String("hdfs.kerberosKeytab", "", "The keytab that holds the principal's keys."),
 		ProxyUser:         o.String("hdfs.proxyUser", "", "The user on whose behalf files are written."),
+		Keys:              store.ConfigureKeys(o, c.Endpoint),
 	}
 	configureFormat(o, &c)
 	if c.Endpoint != "" {

@@ -21,7 +21,7 @@ const localEndpoint = "file://"
 
 // configurePath reads the keys that say where an event goes, and returns the time zone.
 func configurePath(o *conf.Options, c *staging.Config) *time.Location {
-	pathText := o.Required("hdfs.path", "Where files go, with escapes: `hdfs://`, `webhdfs://`, `swebhdfs://`, `file://`, `./relative`, or a path in Hadoop's `fs.defaultFS`.")
+	pathText := o.Required("hdfs.path", "Where files go, with escapes: `hdfs://`, `webhdfs://`, `swebhdfs://`, `s3a://`, `file://`, `./relative`, or a path in Hadoop's `fs.defaultFS`.")
 	prefixText := o.String("hdfs.filePrefix", "FlumeData", "Begins a file's name. Takes escapes.")
 	zone := o.Zone("hdfs.timeZone", "The zone in which time escapes are worked out.")
 	c.UseWriteTime = o.Bool("hdfs.useLocalTimeStamp", false, "Files events by when they are written instead of by their own time.")
@@ -111,7 +111,7 @@ func locate(text string) (endpoint, root, below string, err error) {
 	endpoint = strings.ToLower(scheme) + "://" + authority
 	switch {
 	case strings.Contains(authority, "@"):
-		return "", "", "", errors.New("the URL cannot carry a user or password; set HADOOP_USER_NAME, or the Kerberos keys")
+		return "", "", "", errors.New("the URL cannot carry a user or password; set HADOOP_USER_NAME, the Kerberos keys or the fs.s3a keys")
 	case strings.Contains(authority, "%"):
 		return "", "", "", errors.New("escapes work only after the host and port")
 	case strings.HasPrefix(endpoint, localEndpoint) && authority != "":

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"millrace/internal/fsys"
 )
 
-// Store is one HDFS cluster, or the local disk. It is safe for concurrent use.
+// Store is one HDFS cluster, one S3 bucket, or the local disk. It is safe for concurrent use.
 // Every call ends soon after its context does, and fails rather than waiting
 // without limit. The caller owns retries and back-off.
 type Store interface {
@@ -54,6 +55,22 @@ type File struct {
 // Path returns where the file is published.
 func (f File) Path() string { return path.Join(f.Dir, f.Name) }
 
+// Open opens the staged file, and checks its size.
+func (f File) Open(disk fsys.FS) (fsys.File, error) {
+	staged, err := disk.Open(f.Staged)
+	if err != nil {
+		return nil, err
+	}
+	info, err := staged.Stat()
+	if err == nil && info.Size != f.Size {
+		err = fmt.Errorf("%s has %d bytes, not %d", f.Staged, info.Size, f.Size)
+	}
+	if err != nil {
+		return nil, errors.Join(err, staged.Close())
+	}
+	return staged, nil
+}
+
 // ProbeName returns a hidden name for the file that Probe writes and removes.
 func ProbeName() string { return File{Name: "millrace-probe"}.NewHiddenName() }
 
@@ -79,4 +96,6 @@ type Settings struct {
 	KerberosPrincipal string
 	KerberosKeytab    string
 	ProxyUser         string
+
+	Keys map[string]string // from ConfigureKeys; some are secret
 }

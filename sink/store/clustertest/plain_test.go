@@ -27,7 +27,7 @@ func TestContract(t *testing.T) {
 	for name, find := range map[string]func(testing.TB) *bed.Cluster{"plain": bed.HDFS, "ha": bed.HA, "secure": bed.Secure} {
 		for _, scheme := range []string{"hdfs", "webhdfs"} {
 			t.Run(name+" "+scheme, func(t *testing.T) {
-				storetest.Run(t, func(t *testing.T) storetest.Target {
+				storetest.RunWithDirectories(t, func(t *testing.T) storetest.Target {
 					c := find(t)
 					c.Setenv()
 					return open(t, c, map[string]string{"hdfs": c.URL, "webhdfs": c.WebURL}[scheme], settings(c)).Target

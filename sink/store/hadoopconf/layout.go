@@ -40,7 +40,7 @@ func (c Conf) Layout() (Layout, error) {
 		layout.Replication = int(n)
 	}
 	if value := c.Get("dfs.blocksize", "dfs.block.size"); value != "" {
-		if layout.BlockSize, ok = parseSize(value); !ok {
+		if layout.BlockSize, ok = ParseSize(value); !ok {
 			return layout, fmt.Errorf("dfs.blocksize is %q, not a size such as 134217728 or 128m", value)
 		}
 	}
@@ -85,7 +85,8 @@ func bits(letters string) (mode fs.FileMode) {
 	return mode
 }
 
-func parseSize(text string) (int64, bool) {
+// ParseSize reads a size above zero as Hadoop writes it, such as 128m.
+func ParseSize(text string) (int64, bool) {
 	digits, shift := strings.ToLower(text), 0
 	for i, unit := range []string{"k", "m", "g", "t", "p", "e"} {
 		if rest, ok := strings.CutSuffix(digits, unit); ok {

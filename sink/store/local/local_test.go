@@ -43,11 +43,11 @@ func (v otherVolume) Sync(paths ...string) error {
 }
 
 func TestContractByLink(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) storetest.Target { return target(t, fsys.OS{}) })
+	storetest.RunWithDirectories(t, func(t *testing.T) storetest.Target { return target(t, fsys.OS{}) })
 }
 
 func TestContractByCopy(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) storetest.Target { return target(t, otherVolume{}) })
+	storetest.RunWithDirectories(t, func(t *testing.T) storetest.Target { return target(t, otherVolume{}) })
 }
 
 func TestBytesAreWrittenOnce(t *testing.T) {

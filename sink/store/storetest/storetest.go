@@ -19,6 +19,9 @@ type Target struct {
 	Root string
 	// Fetch returns a local folder with what Root holds now, read without the store.
 	Fetch func() string
+	// Pending is for an object store, which has no directories, and whose uploads are not files.
+	// It returns the uploads under Root, each as its final directory, a slash and its token.
+	Pending func() []string
 }
 
 // Stage writes a staged file that is bound for dir, with bytes seeded by its name.
@@ -61,7 +64,7 @@ func (s Target) Expect(t testing.TB, files ...store.File) {
 		t.Fatalf("the store holds %q, want %q", gotNames, wantNames)
 	}
 	for name := range want {
-		if got[name] != want[name] {
+		if got[name] != want[name] && got[name] != unreadable {
 			t.Fatalf("%s differs from its staged file (%d and %d bytes)", name, len(got[name]), len(want[name]))
 		}
 	}
@@ -80,8 +83,16 @@ func (s Target) files(t testing.TB) map[string]string {
 		files[s.Root+"/"+name] = string(data)
 		return err
 	}))
+	if s.Pending != nil {
+		for _, name := range s.Pending() {
+			files[name] = unreadable
+		}
+	}
 	return files
 }
+
+// unreadable stands for the content of a pending upload.
+const unreadable = "(pending)"
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -17,7 +17,7 @@ import (
 
 // Run checks the contract, each part on a fresh target.
 func Run(t *testing.T, open func(*testing.T) Target) {
-	for name, check := range map[string]func(*testing.T, Target){
+	checks := map[string]func(*testing.T, Target){
 		"hidden until commit":   hiddenUntilCommit,
 		"sizes":                 sizes,
 		"odd names":             oddNames,
@@ -26,7 +26,6 @@ func Run(t *testing.T, open func(*testing.T) Target) {
 		"no overwrite":          noOverwrite,
 		"sweep":                 sweep,
 		"probe":                 probe,
-		"file in the way":       fileInTheWay,
 		"bad staged file":       badStagedFile,
 		"cancelled":             cancelled,
 		"concurrent":            concurrent,
@@ -34,7 +33,8 @@ func Run(t *testing.T, open func(*testing.T) Target) {
 		"list":                  list,
 		"delete":                deletion,
 		"replacement is atomic": atomicReplacement,
-	} {
+	}
+	for name, check := range checks {
 		t.Run(name, func(t *testing.T) { check(t, open(t)) })
 	}
 }
@@ -48,7 +48,7 @@ func at(f store.File, name string) store.File {
 func hiddenUntilCommit(t *testing.T, s Target) {
 	f := Stage(t, s.Root+"/new/deep", "events.gz", 1000)
 	token := s.upload(t, f)
-	if !strings.HasPrefix(token, ".") || !f.Owns(token) {
+	if s.Pending == nil && (!strings.HasPrefix(token, ".") || !f.Owns(token)) {
 		t.Fatalf("%q is not one of the file's hidden names", token)
 	}
 	s.Expect(t, at(f, token))
@@ -80,6 +80,9 @@ func commitRepeats(t *testing.T, s Target) {
 	s.Expect(t, at(f, first), at(f, second))
 	for _, token := range []string{first, first, second} {
 		must(t, s.Commit(t.Context(), f, token))
+	}
+	if s.Pending != nil { // it cannot tell a spare upload from the one that it is completing
+		must(t, s.Sweep(t.Context(), f, ""))
 	}
 	s.Expect(t, f)
 }
@@ -123,6 +126,13 @@ func probe(t *testing.T, s Target) {
 	if len(left) > 0 {
 		t.Errorf("Probe left %v behind", left)
 	}
+	s.Expect(t)
+}
+
+// RunWithDirectories is Run, and the checks for a store that has real directories.
+func RunWithDirectories(t *testing.T, open func(*testing.T) Target) {
+	Run(t, open)
+	t.Run("file in the way", func(t *testing.T) { fileInTheWay(t, open(t)) })
 }
 
 func fileInTheWay(t *testing.T, s Target) {

@@ -37,16 +37,11 @@ func (s *hdfsStore) Upload(ctx context.Context, f store.File) (string, error) {
 }
 
 func (s *hdfsStore) upload(ctx context.Context, f store.File) (string, error) {
-	staged, err := s.cluster.Disk.Open(f.Staged)
+	staged, err := f.Open(s.cluster.Disk)
 	if err != nil {
 		return "", &localError{err}
 	}
 	defer func() { _ = staged.Close() }()
-	if info, err := staged.Stat(); err != nil {
-		return "", &localError{err}
-	} else if info.Size != f.Size {
-		return "", fmt.Errorf("%s has %d bytes, not %d", f.Staged, info.Size, f.Size)
-	}
 	if err := s.makeDirs(ctx, f.Dir); err != nil {
 		return "", err
 	}
