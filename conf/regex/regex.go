@@ -28,6 +28,7 @@ type Regexp struct {
 	names   []string // of groups 1 and up; "" for one without
 
 	linear       *regexp.Regexp // nil if it can never serve
+	screen       *screen        // nil if it has none
 	anchors      anchors
 	mayBeEmpty   bool
 	backtracking *regexp2.Regexp
@@ -50,6 +51,7 @@ func compile(pattern, before, after string) (*Regexp, error) {
 	}
 	if !t.needsBacktracking {
 		r.linear, _ = regexp.Compile(before + t.linear + after) // it refuses large counts, which the other then serves
+		r.screen = newScreen(before + t.linear + after)
 	}
 	return r, nil
 }
@@ -64,7 +66,7 @@ func (r *Regexp) linearServes(text []byte) bool { return r.linear != nil && r.an
 // Test reports whether text has a match. Its only error is ErrLimit.
 func (r *Regexp) Test(text []byte) (bool, error) {
 	if r.linearServes(text) {
-		return r.linear.Match(text), nil
+		return r.screen.passes(text) && (r.screen != nil && r.screen.exact || r.linear.Match(text)), nil
 	}
 	m, err := r.Find(text)
 	return m != nil, err
@@ -92,10 +94,11 @@ func (s Spans) Group(text []byte, n int) []byte {
 
 // Find returns the first match, or nil. Its only error is ErrLimit.
 func (r *Regexp) Find(text []byte) (first Spans, err error) {
-	if r.linearServes(text) {
-		return r.linear.FindSubmatchIndex(text), nil
+	if !r.linearServes(text) {
+		err = r.backtrack(text, func(s Spans) bool { first = s; return false })
+	} else if r.screen.passes(text) {
+		first = r.linear.FindSubmatchIndex(text)
 	}
-	err = r.backtrack(text, func(s Spans) bool { first = s; return false })
 	return first, err
 }
 
@@ -104,6 +107,9 @@ func (r *Regexp) each(text []byte, use func(Spans)) error {
 	// Java finds an empty match right after another match, and Go does not.
 	if r.mayBeEmpty || !r.linearServes(text) {
 		return r.backtrack(text, func(s Spans) bool { use(s); return true })
+	}
+	if !r.screen.passes(text) {
+		return nil
 	}
 	for _, s := range r.linear.FindAllSubmatchIndex(text, -1) {
 		use(s)

@@ -177,6 +177,9 @@ func checkEnginesAgree(t *testing.T, r *Regexp, text []byte) {
 	if !slices.EqualFunc(chosen, backtracked, slices.Equal) || !slices.Equal(first, append(backtracked, nil)[0]) {
 		t.Fatalf("%q on %q: first %v and all %v, but by backtracking %v", r, text, first, chosen, backtracked)
 	}
+	if found, err := r.Test(text); err == nil && found != (first != nil) {
+		t.Fatalf("%q on %q: Test says %t, but the first match is %v", r, text, found, first)
+	}
 	replacer, _ := r.Replacer("$0")
 	if out, matched, _ := replacer.Append(nil, text); matched && !bytes.Equal(out, text) {
 		t.Fatalf("%q changed %q to %q", r, text, out)
@@ -185,10 +188,13 @@ func checkEnginesAgree(t *testing.T, r *Regexp, text []byte) {
 
 func TestEnginesAgree(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 6))
-	for range 2000 {
-		r := mustCompile(t, randomPattern(random, 2))
+	for range 4000 {
+		pattern := randomPattern(random, 2)
+		r := mustCompile(t, pattern)
+		whole, _ := CompileWhole(pattern)
 		for range 10 {
 			checkEnginesAgree(t, r, []byte(randomText(random)))
+			checkEnginesAgree(t, whole, []byte(randomText(random)))
 		}
 	}
 }

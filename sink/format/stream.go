@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"sync"
 
 	"github.com/dsnet/compress/bzip2"
@@ -20,11 +21,22 @@ var (
 	appendGzip  = pooled(func() (*gzip.Writer, error) { return gzip.NewWriterLevel(nil, deflateLevel) })
 	appendZlib  = pooled(func() (*zlib.Writer, error) { return zlib.NewWriterLevel(nil, deflateLevel) })
 	appendFlate = pooled(func() (*flate.Writer, error) { return flate.NewWriter(nil, deflateLevel) })
-	appendBzip2 = pooled(func() (bzip2Writer, error) {
+	appendBzip2 = fewAtOnce(pooled(func() (bzip2Writer, error) {
 		w, err := bzip2.NewWriter(nil, &bzip2.WriterConfig{Level: bzip2.BestCompression})
 		return bzip2Writer{w}, err
-	})
+	}))
+	appendXZ = fewAtOnce(compressXZ)
 )
+
+// fewAtOnce is for a compressor that needs tens of megabytes, so that memory does not grow with the number of frames under way.
+func fewAtOnce(compress compressor) compressor {
+	slots := make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))
+	return func(out, plain []byte) []byte {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		return compress(out, plain)
+	}
+}
 
 type bzip2Writer struct{ *bzip2.Writer }
 
@@ -65,7 +77,7 @@ var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 
 func appendZstd(out, plain []byte) []byte { return zstdEncoder().EncodeAll(plain, out) }
 
-func appendXZ(out, plain []byte) []byte {
+func compressXZ(out, plain []byte) []byte {
 	buffer := bytes.NewBuffer(out)
 	w, err := xz.WriterConfig{DictCap: 1 << 20}.NewWriter(buffer)
 	mustWork(err)

@@ -42,6 +42,7 @@ func init() {
 		{name: "uuid", keys: "type = uuid", header: "id="},
 		{name: "remove_header", keys: "type = remove_header; matching = f.*"},
 		{name: "regex_filter", keys: `type = regex_filter; regex = "page_id":"(home|mine)"; excludeEvents = true`, change: without(`"page_id":"home"`, `"page_id":"mine"`)},
+		{name: "regex_filter-no-prefix", keys: `type = regex_filter; regex = .*(iPhone|HUAWEI).*; excludeEvents = true`, change: without("iPhone", "HUAWEI")},
 		{name: "regex_filter-lookbehind", keys: `type = regex_filter; regex = (?<!last_)page_id":"home"; excludeEvents = true`, change: without(`"page_id":"home"`)},
 		{name: "regex_extractor", keys: `type = regex_extractor; regex = "mid":"(\\w+)"; serializers = s; serializers.s.name = device`, header: "device=mid_"},
 		{name: "regex_extractor-no-prefix", keys: `type = regex_extractor; regex = ([a-z]+)_\\d+"; serializers = s; serializers.s.name = kind`, header: "kind=mid"},
