@@ -40,8 +40,7 @@ func (plan *Plan) bypassLocalChannels(o *conf.Options) {
 			s, ok := p.source.(source.Shared)
 			return ok && s.ExactlyOnce() && slices.Contains(p.channels, c.name)
 		})
-		drained := slices.ContainsFunc(plan.parts, func(p *part) bool { return p.kind == kindSink && p.channels[0] == c.name })
-		if shared && drained {
+		if shared && plan.attached(c, kindSink) {
 			o.Notef(c.key("type"), "acts as a memory channel: the broker is the durable log, and events on this host's disk could be lost with it")
 			plan.parts[i] = builtinChannel(c.name, "memory")
 		}

@@ -52,6 +52,9 @@ func (now *arrangement) obstacle() error {
 		if i, ongoing := p.trouble.worst(counts); ongoing {
 			return blame(p, i.err)
 		}
+		if err := p.status().Problem; err != nil {
+			return blame(p, err)
+		}
 	}
 	for _, f := range now.flows {
 		if i, ongoing := f.trouble.worst(counts); ongoing {

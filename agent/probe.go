@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 
 	"millrace/component"
 )
@@ -16,9 +17,25 @@ type Finding struct {
 // Probe tries each component's real dependencies, and passes on what it finds.
 func (plan *Plan) Probe(ctx context.Context, use func(Finding)) {
 	for _, p := range withChain(plan.parts) {
-		if prober, ok := ability[component.Prober](p); ok {
-			facts, err := prober.Probe(ctx)
-			use(Finding{p.String(), facts, err})
+		halves := []any{p.interceptor}
+		if p.kind != kindChannel || plan.attached(p, kindSource) {
+			halves = append(halves, p.sink)
+		}
+		if p.kind != kindChannel || plan.attached(p, kindSink) {
+			halves = append(halves, p.source)
+		}
+		for _, half := range halves {
+			if prober, ok := half.(component.Prober); ok {
+				facts, err := prober.Probe(ctx)
+				use(Finding{p.String(), facts, err})
+			}
 		}
 	}
+}
+
+// attached reports whether a source or sink, as kind says, uses the channel.
+func (plan *Plan) attached(channel *part, kind string) bool {
+	return slices.ContainsFunc(plan.parts, func(p *part) bool {
+		return p.kind == kind && (slices.Contains(p.channels, channel.name) || p.rejectChannel == channel.name)
+	})
 }

@@ -131,6 +131,8 @@ func (f *flow) status() FlowStatus {
 		if f.reads(p) {
 			status.BehindEvents += c.LagEvents
 			status.BehindBytes, status.BehindSeconds = status.BehindBytes+c.PendingBytes, max(status.BehindSeconds, c.PendingSeconds)
+		} else if p.kind == kindChannel && p.sink == nil {
+			status.BehindBytes += c.PendingBytes // read, but not yet safe
 		} else if p.sink != nil {
 			status.StagedEvents, status.StagedBytes = status.StagedEvents+c.PendingEvents, status.StagedBytes+c.PendingBytes
 		}

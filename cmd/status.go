@@ -71,8 +71,12 @@ func flowLine(f agent.FlowStatus) string {
 	if state != agent.Running {
 		state = strings.ToUpper(state)
 	}
+	behind := size(f.BehindBytes)
+	if f.BehindEvents > 0 {
+		behind = humanize.Comma(f.BehindEvents) + " records"
+	}
 	return fmt.Sprintf("flow %s: %s, behind by %s (%s), staged %s (%s events)\n",
-		f.Name, state, size(f.BehindBytes), seconds(f.BehindSeconds), size(f.StagedBytes), humanize.Comma(f.StagedEvents))
+		f.Name, state, behind, seconds(f.BehindSeconds), size(f.StagedBytes), humanize.Comma(f.StagedEvents))
 }
 
 // marked flags a failing component, whose counts alone may look healthy.

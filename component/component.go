@@ -46,6 +46,12 @@ const (
 	LostEventsHelp = "Events that were damaged on disk or whose delivery cannot be confirmed."
 )
 
+// The counter of times that a source found unread input gone.
+const (
+	Gaps     = "gaps"
+	GapsHelp = "Times that input was, or may have been, gone before it could be read."
+)
+
 // State is a component's part of the ledger.
 type State interface {
 	// Load returns all that has been committed.
@@ -78,6 +84,12 @@ type Status struct {
 // is called instead of Open and returns findings to show.
 type Prober interface {
 	Probe(ctx context.Context) ([]string, error)
+}
+
+// Retirer knows of writers upstream that hold buckets open, and can strike one off, for
+// `millrace retire`. Retire is called instead of Open, and reports whether it knew the name.
+type Retirer interface {
+	Retire(ctx context.Context, name string) (bool, error)
 }
 
 // Locator can name the places that it reads or writes. The agent uses them to

@@ -4,6 +4,7 @@ package builtin
 import (
 	// Each registers itself.
 	_ "millrace/channel/file"
+	_ "millrace/channel/kafka"
 	_ "millrace/channel/memory"
 	_ "millrace/interceptor/etl"
 	_ "millrace/interceptor/eventtime"
@@ -23,6 +24,7 @@ import (
 	_ "millrace/sink/fileroll"
 	_ "millrace/sink/hdfs"
 	_ "millrace/sink/http"
+	_ "millrace/sink/kafka"
 	_ "millrace/sink/logger"
 	_ "millrace/sink/null"
 	_ "millrace/sink/store/local"
@@ -32,6 +34,7 @@ import (
 	_ "millrace/source/avro"
 	_ "millrace/source/exec"
 	_ "millrace/source/http"
+	_ "millrace/source/kafka"
 	_ "millrace/source/netcat"
 	_ "millrace/source/seq"
 	_ "millrace/source/spooldir"

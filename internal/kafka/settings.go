@@ -142,6 +142,7 @@ type ProducerSettings struct {
 	Settings
 	Acks               int // -1 for all replicas, 0 or 1
 	TransactionTimeout time.Duration
+	MaxBatch           int32
 }
 
 // Producer reads kafka.producer.*.
@@ -179,7 +180,7 @@ func Producer(o *conf.Options) ProducerSettings {
 		c.checked("linger.ms", kgo.ProducerLinger(linger)),
 		c.checked("max.request.size", kgo.ProducerBatchMaxBytes(size), kgo.BrokerMaxWriteBytes(max(size, brokerFrameLimit))),
 	)
-	return ProducerSettings{Settings{connection, role}, acks, transaction}
+	return ProducerSettings{Settings{connection, role}, acks, transaction, size}
 }
 
 func parseAcks(text string) (int, error) {

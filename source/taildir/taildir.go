@@ -43,7 +43,7 @@ type tailer struct {
 
 func (t *tailer) Open(env component.Env) error {
 	t.env, t.ready, t.nodes, t.maxOpen = env, make(chan struct{}, 1), map[fsys.ID]*node{}, descriptorBudget()
-	t.gaps = env.Counter("gaps", "Times that a file's unread bytes were, or may have been, gone before they could be read.")
+	t.gaps = env.Counter(component.Gaps, component.GapsHelp)
 	t.gapBytes = env.Counter("gap_bytes", "Bytes known to be in those gaps.")
 	if len(env.State.Load()) > 0 {
 		return nil

@@ -75,8 +75,12 @@ func awaitFailure(d *rig.Daemon) {
 
 // Each cluster's tests run in turn, beside the other clusters'.
 
+var plainCluster sync.Mutex
+
 func TestOnHDFS(t *testing.T) {
 	t.Parallel()
+	plainCluster.Lock()
+	defer plainCluster.Unlock()
 	plain := func(t *testing.T, keys ...string) onCluster {
 		c := bed.HDFS(t)
 		return hostOn(t, c, c.URL, keys...)
