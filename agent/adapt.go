@@ -16,6 +16,7 @@ func (plan *Plan) adapt(o *conf.Options) {
 			o.Errorf(s.part.key("type"), "its offsets cannot be committed together with the positions of the other inputs of flow %s; "+
 				"give it a channel and a sink of its own, or set %s = at-least-once", f.name, o.FullKey(s.part.key("delivery")))
 		}
+		f.checkSnapshots(o)
 		transactional := slices.DeleteFunc(slices.Clone(f.outputs), func(out *output) bool {
 			_, is := out.sink.(sink.Transactional)
 			return !is

@@ -41,6 +41,8 @@ type input struct {
 	marked            bool // the flow wants watermarks
 	sent, delivered   event.Watermark
 	replays, narrowed bool // see replay.go
+
+	unfinished, furthest int // batches delivered of a run that has yet to end, and the most in any attempt at it
 }
 
 // task is a sink.Task and whose it is.
@@ -85,6 +87,7 @@ func (f *flow) recover(ctx context.Context) (tasks []task, err error) {
 	}
 	for _, in := range f.inputs {
 		in.marked, in.sent, in.delivered = f.wantsWatermarks(), event.Watermark{}, event.Watermark{}
+		in.unfinished = 0
 		if err := in.part.source.Resume(ctx); err != nil {
 			return nil, blame(in.part, err)
 		}

@@ -103,6 +103,7 @@ func (f *flow) deliver(ctx context.Context, j *job) error {
 		}
 	}
 	f.midBatch, f.urgent = false, f.urgent || b.Urgent
+	f.noteUnfinished(in, b)
 	if len(b.Events)+len(b.Rejects) > 0 || j.stages[0].events > 0 {
 		f.tally.countStages(j)
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -282,6 +283,9 @@ func (r *run) awaitRoom(ctx context.Context, j *job) (proceed bool, err error) {
 	}
 	defer r.trouble.set(pausedKey, nil)
 	for began := time.Now(); full != nil; full = j.room() {
+		if err := r.deadlock(j); err != nil {
+			return false, err
+		}
 		waited := time.Since(began)
 		if waited > checkpointInterval && r.accepting.Swap(false) {
 			r.agent.log.Warn("paused", "flow", r.name, "error", full)
@@ -300,9 +304,9 @@ func (r *run) awaitRoom(ctx context.Context, j *job) (proceed bool, err error) {
 }
 
 func (r *run) checkpointNow(ctx context.Context, last bool) error {
-	if r.midBatch && last {
-		return errors.New("stopped while some sinks had a batch that others lacked")
-	} else if r.midBatch {
+	if why := r.noCheckpoint(); why != nil && last {
+		return fmt.Errorf("stopped while %w", why)
+	} else if why != nil {
 		r.beat()
 		r.due.Reset(checkpointInterval)
 		return nil

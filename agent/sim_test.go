@@ -282,7 +282,7 @@ func (s *sim) deliver(f *simFlow) error {
 }
 
 func (s *sim) checkpoint(f *simFlow) error {
-	if f.midBatch {
+	if f.noCheckpoint() != nil {
 		return nil
 	}
 	s.note("checkpoint %s", f.name)

@@ -46,6 +46,9 @@ type Batch struct {
 	OnDurable func()
 	// Urgent asks for that transaction at once, because a sender awaits its answer.
 	Urgent bool
+	// Unfinished puts that transaction off until the source's next batch that has a
+	// Position and is not Unfinished. The batches become durable together or not at all.
+	Unfinished bool
 
 	Rejects []Reject
 

@@ -13,6 +13,12 @@ type Drainer interface {
 	Drain()
 }
 
+// Snapshotter is a source whose runs of Unfinished batches may last for minutes.
+// Its flow makes no checkpoint meanwhile, so the agent minds who else is in it.
+type Snapshotter interface {
+	TakesSnapshots() bool
+}
+
 // Watermarker is a source that knows how far its batches so far have come. It is
 // asked after Read. Any other source counts as up to date whenever it is idle.
 type Watermarker interface {
