@@ -105,7 +105,7 @@ func checkBodies(t *testing.T, records []bed.FileRecord, root string, wanted []f
 	got := map[string][]string{}
 	for _, r := range records {
 		name, _, _ := strings.Cut(strings.TrimPrefix(r.Path, root+"/"), "/")
-		if _, body, found := strings.Cut(r.Body, "} "); found && name == "header_and_text" {
+		if _, body, found := strings.Cut(r.Body, "} "); found && name == "header_and_text" && r.Body[0] == '{' {
 			r.Body = body
 		}
 		got[name] = append(got[name], r.Body)

@@ -3,6 +3,7 @@
 package formats_test
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -51,11 +52,13 @@ func TestHadoopReadsEveryFormatFromHDFS(t *testing.T) {
 		urls = append(urls, h.Root+"/"+format.Name)
 	}
 	checkBodies(t, readers.Records(urls), dir, inJava, lines)
+	checkWithTools(t, cluster.Download(dir))
 
-	local := cluster.Download(dir)
-	checkWithTools(t, local)
-	if files, _ := filepath.Glob(local + "/*/2024-03-05/FlumeData*"); len(files) != len(formats.All) {
-		t.Errorf("%d files for %d formats", len(files), len(formats.All))
+	for line := range strings.Lines(cluster.FS("-stat", "%b %o", dir+"/*/2024-03-05/FlumeData*")) {
+		var size, blockSize int
+		if _, err := fmt.Sscan(line, &size, &blockSize); err != nil || size <= blockSize {
+			t.Errorf("a file is not of several blocks: its size and block size are %s", line)
+		}
 	}
 }
 
