@@ -169,6 +169,10 @@ func (f *flow) send(ctx context.Context, r *route, b *event.Batch) error {
 			return errors.Join(sink.ErrUnavailable, why)
 		}
 		err := out.sink.Write(ctx, b)
+		for ; errors.Is(err, sink.ErrUnfinished); err = out.sink.Write(ctx, b) {
+			f.beat()
+			b.Rejects = b.Rejects[:before]
+		}
 		if err == nil {
 			r.turn++
 			out.recovered()

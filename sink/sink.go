@@ -55,6 +55,10 @@ type Task struct {
 // another sink on the channel, or to this one again after a pause.
 var ErrUnavailable = errors.New("unavailable")
 
+// ErrUnfinished is Write's sign of life when a batch takes long. The agent calls
+// Write again at once, with the same batch and without the rejects of this call.
+var ErrUnfinished = errors.New("unfinished")
+
 // ErrSetAside, wrapped in a task's error, ends the task: its events cannot be
 // delivered safely, and what is left of them is kept for an operator.
 var ErrSetAside = errors.New("set aside")

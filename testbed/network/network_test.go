@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"millrace/event"
 	"millrace/internal/avrorpc/avrorpctest"
@@ -196,6 +200,23 @@ func TestAgentToAgent(t *testing.T) {
 	d.Kill()
 	far.Start().Stop()
 	near.Check(far.Out)
+}
+
+func TestSlowEndpointGetsEachEventOnce(t *testing.T) {
+	t.Parallel()
+	var posts atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if posts.Add(1) == 1 {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}))
+	defer server.Close()
+	h := rig.New(t).Configure(rig.MainJob, keys("sinks.k1", "type = http", "endpoint = "+server.URL))
+	h.Log("app.log", 15)
+	if rig.Contains(t, h.Once(), "14 delivered, 0 filtered, 1 rejected"); posts.Load() != 15 {
+		t.Errorf("%d posts", posts.Load())
+	}
 }
 
 func TestOnce(t *testing.T) {

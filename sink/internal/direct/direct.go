@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"millrace/component"
 	"millrace/event"
@@ -32,21 +33,29 @@ func (*Sink) Room() error                                           { return nil
 func (*Sink) Prepare(context.Context, bool) ([]event.Change, error) { return nil, nil }
 func (*Sink) Commit(context.Context) ([]sink.Task, error)           { return nil, nil }
 
+// After this long InSteps returns sink.ErrUnfinished, so that a slow server is not taken for a hung agent.
+const longestWrite = time.Second
+
 // InSteps calls send until it has dealt with all of b. Each call deals with the first one or more of
 // the events that it is given, and says how many. An error is returned as sink.ErrUnavailable;
 // when the agent then offers the batch again, what was delivered is not sent twice.
 func (s *Sink) InSteps(b *event.Batch, send func([]event.Event) (int, error)) error {
-	done, before := 0, len(b.Rejects)
+	done, before, began := 0, len(b.Rejects), time.Now()
 	if b.Serial() == s.serial {
 		done, b.Rejects = s.done, append(b.Rejects, s.rejects...)
+	}
+	leave := func(err error) error {
+		s.serial, s.done, s.rejects = b.Serial(), done, slices.Clone(b.Rejects[before:])
+		return err
 	}
 	for s.serial = 0; done < len(b.Events); {
 		n, err := send(b.Events[done:])
 		if err != nil {
-			s.serial, s.done, s.rejects = b.Serial(), done, slices.Clone(b.Rejects[before:])
-			return fmt.Errorf("%w: %w", sink.ErrUnavailable, err)
+			return leave(fmt.Errorf("%w: %w", sink.ErrUnavailable, err))
 		}
-		done += n
+		if done += n; done < len(b.Events) && time.Since(began) > longestWrite {
+			return leave(sink.ErrUnfinished)
+		}
 	}
 	return nil
 }
