@@ -22,7 +22,7 @@ type entry struct {
 // scan queues the files that are not done. Those that are partly read come first.
 func (s *spooler) scan() {
 	noted := s.noted
-	s.noted, s.readProblem = map[string]stamp{}, nil
+	s.noted, s.readProblem, s.scanned = map[string]stamp{}, nil, time.Now()
 	if s.list(s.dir, noted); s.readProblem != nil {
 		s.env.Log.Warn("cannot list all of the folder", "error", s.readProblem)
 	}

@@ -33,7 +33,9 @@ type spooler struct {
 
 	queue    []entry
 	current  *file
-	nextScan time.Time // zero before the first
+	scanned  time.Time // when the last scan began; zero before the first
+	nextScan time.Time
+	through  time.Time // all that was in the folder by then has been read
 
 	readProblem, markProblem error
 }
@@ -77,7 +79,7 @@ func (s *spooler) Resume(context.Context) error {
 	defer s.mu.Unlock()
 	s.closeFile()
 	s.partial, s.done = map[string]record{}, map[string]record{}
-	s.durable, s.stuck, s.queue, s.nextScan = nil, nil, nil, time.Time{}
+	s.durable, s.stuck, s.queue, s.scanned, s.through = nil, nil, nil, time.Time{}, time.Time{}
 	if err := s.adoptTracker(); err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func (s *spooler) Resume(context.Context) error {
 func (s *spooler) Read(_ context.Context, b *event.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	due := s.nextScan.IsZero() || len(s.queue) == 0 && !s.env.Once && time.Now().After(s.nextScan)
+	due := s.scanned.IsZero() || len(s.queue) == 0 && !s.env.Once && time.Now().After(s.nextScan)
 	if due {
 		s.durable, s.stuck, s.markProblem = append(s.durable, s.stuck...), nil, nil
 	}
@@ -229,6 +231,16 @@ func (s *spooler) Wait(ctx context.Context) {
 	}
 }
 
+// Watermark implements source.Watermarker. A file that cannot be read holds it back.
+func (s *spooler) Watermark() event.Watermark {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) == 0 && s.readProblem == nil {
+		s.through = s.scanned
+	}
+	return event.Watermark{Time: s.through}
+}
+
 // Status implements component.Reporter.
 func (s *spooler) Status() component.Status {
 	s.mu.Lock()
@@ -236,7 +248,7 @@ func (s *spooler) Status() component.Status {
 	status := component.Status{Problem: cmp.Or(s.markProblem, s.readProblem)}
 	for _, e := range s.queue {
 		status.Bytes += max(0, e.Size-s.partial[e.path].Offset)
-		status.Since = s.nextScan.Add(-s.poll)
+		status.Since = s.scanned
 	}
 	return status
 }

@@ -191,6 +191,9 @@ func TestOneFileHoldsUpNoOther(t *testing.T) {
 		if problem := s.Source.(component.Reporter).Status().Problem; component.Remedy(problem) == "" {
 			t.Errorf("%s: the status has %v", call, problem)
 		}
+		if held := s.Source.(source.Watermarker).Watermark().Time.IsZero(); held != (call == "open a") {
+			t.Errorf("%s: the watermark is held: %v", call, held)
+		}
 		s.holds("a", "b.COMPLETED")
 		s.Disk = fsys.OS{}
 		s.start().Expect([]string{"1"}[:2-len(first)]...)

@@ -31,8 +31,10 @@ import (
 // The main job with another source, or another sink. The other end runs in this process, and its CPU is not counted.
 func init() {
 	const host, bind, syslog = "host = 127.0.0.1", "bind = 127.0.0.1", "<13>1 2024-03-05T23:59:59.123+08:00 web-1 "
+	spool := sourceKeys("spooldir", "spoolDir = @IN@", "trackingPolicy = tracker_dir", "trackerDir = @DIR@/notes") // other rows need the files too
 	for _, r := range []row{
-		{name: "source/spooldir", run: toFolder(mainShape, sourceKeys("spooldir", "spoolDir = @IN@", "trackingPolicy = tracker_dir", "trackerDir = @DIR@/notes"))},
+		{name: "source/spooldir", run: toFolder(mainShape, spool)},
+		{name: "source/spooldir-10000-files", run: toFolder(func() shape { return shape{Lines: *lines, Files: 10_000} }, spool)},
 		{name: "source/exec", run: toFolder(mainShape, sourceKeys("exec", "command = cat @IN@/app.0.log"))},
 		{name: "source/netcat", run: listen(mainShape, overTCP(""), "netcat", bind, "max-line-length = 4096")},
 		{name: "source/syslogtcp", run: listen(mainShape, overTCP(syslog), "syslogtcp", host)},
