@@ -94,6 +94,7 @@ type script struct {
 
 func (s *script) Read(p []byte) (int, error)  { return s.Reader.Read(p) }
 func (s *script) Write(p []byte) (int, error) { return s.said.Write(p) }
+func (s *script) RemoteAddr() net.Addr        { return new(net.TCPAddr) }
 
 // javaCall is a first call as Java makes it: with no protocol text, and in several buffers.
 func javaCall(random *rand.Rand) []byte {

@@ -91,6 +91,9 @@ var errMethod = errors.New("send events with POST")
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := s.receive(r)
+	if s.IdleTimeout > 0 { // counted from here, since the wait for a checkpoint is no fault of the sender's
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.IdleTimeout))
+	}
 	if err == nil {
 		return
 	}

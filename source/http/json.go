@@ -163,14 +163,12 @@ func (p *parser) text() []byte {
 	}
 	out, data := p.scratch[:0], p.data
 	for at := p.at + 1; at < len(data); {
-		start := at
-		for at < len(data) && data[at] != quote && data[at] != '\\' {
-			at++
-		}
-		switch out = append(out, data[start:at]...); {
-		case at < len(data) && data[at] == quote:
+		switch c := data[at]; {
+		case c == quote:
 			p.at, p.scratch = at+1, out
 			return out
+		case c != '\\': // byte by byte, since a JSON body has an escape every few bytes
+			out, at = append(out, c), at+1
 		case at+1 >= len(data):
 			at = len(data)
 		case unescaped[data[at+1]] != 0:
