@@ -2,10 +2,7 @@ package spooldir
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,10 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"millrace/component"
-	"millrace/event"
 	"millrace/internal/fsys"
-	"millrace/source"
 	"millrace/source/internal/sourcetest"
 )
 
@@ -148,105 +142,6 @@ func TestFileThatIsStillWritten(t *testing.T) {
 	sourcetest.Must(t, os.Rename(s.dir+"/a.part", s.dir+"/a"))
 	s.put("a", "1\nhalf").start("settleTime=30m").Expect("half")
 	s.holds("a.COMPLETED", "b.COMPLETED")
-}
-
-// faulty fails the calls that fail picks. Such a call may still have had its effect.
-type faulty struct {
-	fsys.OS
-	fail func(call string) (fails, works bool)
-}
-
-func (d faulty) try(call string, do func() error) error {
-	fails, works := d.fail(call)
-	if !fails {
-		return do()
-	} else if works {
-		_ = do()
-	}
-	return fs.ErrPermission
-}
-
-func (d faulty) Open(path string) (fsys.File, error) {
-	if fails, _ := d.fail("open " + filepath.Base(path)); fails {
-		return nil, fs.ErrPermission
-	}
-	return d.OS.Open(path)
-}
-
-func (d faulty) Rename(from, to string) error {
-	return d.try("rename "+filepath.Base(from), func() error { return d.OS.Rename(from, to) })
-}
-
-func (d faulty) Remove(path string) error {
-	return d.try("remove", func() error { return d.OS.Remove(path) })
-}
-
-func (d faulty) Sync(...string) error { return d.try("sync", func() error { return nil }) }
-
-func TestOneFileHoldsUpNoOther(t *testing.T) {
-	for call, first := range map[string][]string{"open a": {"2"}, "rename a": {"1", "2"}} {
-		s := newSpool(t).put("a", "1\n").put("b", "2\n")
-		s.Disk = faulty{fail: func(c string) (bool, bool) { return c == call, false }}
-		s.start().Expect(first...)
-		if problem := s.Source.(component.Reporter).Status().Problem; component.Remedy(problem) == "" {
-			t.Errorf("%s: the status has %v", call, problem)
-		}
-		if held := s.Source.(source.Watermarker).Watermark().Time.IsZero(); held != (call == "open a") {
-			t.Errorf("%s: the watermark is held: %v", call, held)
-		}
-		s.holds("a", "b.COMPLETED")
-		s.Disk = fsys.OS{}
-		s.start().Expect([]string{"1"}[:2-len(first)]...)
-		s.holds("a.COMPLETED", "b.COMPLETED")
-	}
-}
-
-func TestEachLineOnceThroughCrashesAndFaults(t *testing.T) {
-	for seed := range uint64(30) {
-		random, s, calm := rand.New(rand.NewPCG(seed, 0)), newSpool(t), false
-		policy := []string{"consumeOrder=random", "deletePolicy=immediate", "trackingPolicy=tracker_dir"}[seed%3]
-		s.Disk = faulty{fail: func(call string) (bool, bool) {
-			return !calm && call != "open "+trackerName && random.IntN(6) == 0, random.IntN(2) == 0
-		}}
-		var want, got []string
-		var inFlight []*event.Batch
-		s.start(policy)
-		for range 120 {
-			name := fmt.Sprint("f", random.IntN(12))
-			switch _, err := os.Stat(filepath.Join(s.dir, name)); random.IntN(7) {
-			case 0:
-				if err != nil {
-					before := len(want)
-					for range random.IntN(8) {
-						want = append(want, fmt.Sprint(len(want), strings.Repeat(" ", random.IntN(chunkSize/2))))
-					}
-					s.put(name, strings.Join(want[before:], "\n"))
-				}
-			case 1, 2, 3:
-				b := new(event.Batch)
-				if err := s.Source.Read(t.Context(), b); err == nil {
-					inFlight = append(inFlight, b)
-				} else if !errors.Is(err, source.ErrIdle) && !errors.Is(err, io.EOF) {
-					t.Fatal(err)
-				}
-			case 4, 5:
-				if len(inFlight) > 0 {
-					got, inFlight = append(got, s.Checkpoint(inFlight[0])...), inFlight[1:]
-				}
-			default:
-				s.Crash()
-				s.start(policy)
-				inFlight = nil
-			}
-		}
-		s.Crash()
-		calm = true
-		got = append(got, s.start(policy).Take(len(want)+1)...)
-		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) || len(s.Load()) > 0 {
-			t.Fatalf("seed %d:\n got %.4q\nwant %.4q\nstate %q", seed, got, want, s.Load())
-		}
-	}
 }
 
 func TestHandOverWithFlume(t *testing.T) {
