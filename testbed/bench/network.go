@@ -34,7 +34,7 @@ func init() {
 	spool := sourceKeys("spooldir", "spoolDir = @IN@", "trackingPolicy = tracker_dir", "trackerDir = @DIR@/notes") // other rows need the files too
 	for _, r := range []row{
 		{name: "source/spooldir", run: toFolder(mainShape, spool)},
-		{name: "source/spooldir-10000-files", run: toFolder(func() shape { return shape{Lines: *lines, Files: 10_000} }, spool)},
+		{name: "source/spooldir-10000-files", run: toFolder(func() shape { return shape{Lines: *lines, Files: min(10_000, *lines)} }, spool)},
 		{name: "source/exec", run: toFolder(mainShape, sourceKeys("exec", "command = cat @IN@/app.0.log"))},
 		{name: "source/netcat", run: listen(mainShape, overTCP(""), "netcat", bind, "max-line-length = 4096")},
 		{name: "source/syslogtcp", run: listen(mainShape, overTCP(syslog), "syslogtcp", host)},
