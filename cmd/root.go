@@ -44,7 +44,7 @@ in buckets by the time inside each event. It reads Apache Flume's configuration 
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(agentCommand(), checkCommand(), testCommand(), rejectsCommand(), statusCommand(), topCommand(), tapCommand(), versionCommand())
+	root.AddCommand(agentCommand(), checkCommand(), testCommand(), schemaCommand(), rejectsCommand(), statusCommand(), topCommand(), tapCommand(), versionCommand())
 	return root
 }
 

@@ -1,6 +1,10 @@
 package eventtime
 
-import "strconv"
+import (
+	"strconv"
+
+	"millrace/event"
+)
 
 // unit is the power of ten that turns a number into milliseconds.
 type unit int
@@ -32,8 +36,7 @@ func parseNumber(text []byte, u unit) (ms int64, ok bool) {
 		length += int(exponent)
 	}
 	if u == auto {
-		// Up to 11 digits are seconds, which lasts until the year 5138; every three more are the next unit.
-		u = unit(3 - 3*min(max(length-9, 0)/3, 3))
+		u = unit(event.TimeUnit(length))
 	}
 	if length += int(u); length > 18 {
 		return 0, false

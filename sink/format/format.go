@@ -22,7 +22,7 @@ type Format struct {
 	Kind func(ctx context.Context, b *event.Batch, e *event.Event) (string, error)
 	// Begin, if set, starts a file. Its Frame holds the file's own state, such as a sync marker.
 	Begin func(kind string) (header []byte, frame Frame)
-	// Append adds one event to the run that will become the next frame.
+	// Append adds one event to the run that will become the next frame. It directly follows that event's Kind.
 	Append func(run []byte, b *event.Batch, e *event.Event) []byte
 
 	Finish Finish

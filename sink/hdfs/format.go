@@ -3,26 +3,31 @@ package hdfs
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"millrace/conf"
 	"millrace/sink/format"
+	"millrace/sink/format/parquet"
 	"millrace/sink/staging"
 )
 
 // configureFormat reads the keys that say what is in a file and how its name ends.
-func configureFormat(o *conf.Options, c *staging.Config) {
-	fileType := o.Choice("hdfs.fileType", "Hadoop's container, what the serializer writes, or that compressed.",
-		"SequenceFile", "DataStream", "CompressedStream")
+func configureFormat(o *conf.Options, c *staging.Config, zone *time.Location) {
+	fileType := o.Choice("hdfs.fileType", "Hadoop's container, what the serializer writes, that compressed, or columns.",
+		"SequenceFile", "DataStream", "CompressedStream", "Parquet")
 	codec := conf.Typed(o, conf.Option{Key: "hdfs.codeC", Type: format.CodecNames(),
-		Meaning: "The codec of a CompressedStream or a SequenceFile. Hadoop's class names work too."}, format.FindCodec)
+		Meaning: "The codec of a CompressedStream or a SequenceFile; for Parquet snappy (the default), gzip, zstd or lz4. Hadoop's class names work too."}, format.FindCodec)
 	c.Format = format.ConfigureSerializer(o, "serializer", format.Home{Endpoint: c.Endpoint, Settings: c.Store})
 	if fileType == "SequenceFile" {
 		c.Format = configureSequenceFile(o, codec)
 	} else {
 		o.Ignored("It applies to SequenceFile only.", "hdfs.writeFormat")
 	}
+	columnar := parquet.Configure(o, fileType == "Parquet", codec, zone)
 
 	switch {
+	case fileType == "Parquet":
+		c.Format = columnar
 	case fileType == "DataStream" && o.IsSet("hdfs.codeC"):
 		o.Errorf("hdfs.codeC", "DataStream is not compressed; set hdfs.fileType = CompressedStream, or remove this key")
 	case fileType == "CompressedStream" && !o.IsSet("hdfs.codeC"):

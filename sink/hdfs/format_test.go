@@ -3,6 +3,7 @@ package hdfs
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"millrace/conf"
 	"millrace/sink/staging"
@@ -13,7 +14,7 @@ func TestFormatKeys(t *testing.T) {
 		t.Helper()
 		var c staging.Config
 		file := conf.Parse("a.conf", "k."+strings.ReplaceAll(keys, "; ", "\nk."))
-		configureFormat(file.Under("k"), &c)
+		configureFormat(file.Under("k"), &c, time.UTC)
 		if got := file.Problems.Error(); c.Format.Name != name || c.Suffix != suffix || !strings.Contains(got, problem) || (got == "") != (problem == "") {
 			t.Errorf("%s: got %s, %q and %q", keys, c.Format.Name, c.Suffix, got)
 		}

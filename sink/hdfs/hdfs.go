@@ -70,7 +70,7 @@ func configure(o *conf.Options) sink.Sink {
 		ProxyUser:         o.String("hdfs.proxyUser", "", "The user on whose behalf files are written."),
 		Keys:              store.ConfigureKeys(o, c.Endpoint),
 	}
-	configureFormat(o, &c)
+	configureFormat(o, &c, zone)
 	if c.Endpoint != "" {
 		if err := withStore(c, func(store.Store) error { return nil }); err != nil {
 			o.Errorf("hdfs.path", "%v", err)

@@ -74,6 +74,9 @@ a1.sinks.k1.hdfs.fileType = DataStream
 // Gzip, after MainJob, compresses the output.
 const Gzip = "a1.sinks.k1.hdfs.fileType = CompressedStream\na1.sinks.k1.hdfs.codeC = gzip\n"
 
+// Parquet, after MainJob, writes the default columns.
+const Parquet = "a1.sinks.k1.hdfs.fileType = Parquet\n"
+
 // Host is one log host: folders, a configuration, and the lines that were written to its logs.
 type Host struct {
 	Dir, In, Out, State, Config string

@@ -146,7 +146,7 @@ func (s Shape) AppendLine(out []byte, random *rand.Rand, id int, at time.Time) [
 	return append(out, '}')
 }
 
-// EachLine calls use for each line of the visible files under dir, unpacking .gz, with the file's path below dir.
+// EachLine calls use for each line of the visible files under dir, unpacking .gz and .parquet, with the file's path below dir.
 func EachLine(dir string, use func(file string, line []byte)) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -165,6 +165,11 @@ func EachLine(dir string, use func(file string, line []byte)) error {
 		var in io.Reader = f
 		if strings.HasSuffix(path, ".gz") {
 			if in, err = gzip.NewReader(f); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		if strings.HasSuffix(path, ".parquet") {
+			if in, err = ParquetBodies(f); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 		}
