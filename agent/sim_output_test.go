@@ -3,7 +3,6 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"millrace/internal/ledger"
 	"millrace/internal/rejects"
 	"millrace/sink/store"
+	"millrace/testbed/workload"
 )
 
 // simOutput is the store, local or remote, and the jobs that read it.
@@ -45,7 +45,7 @@ func init() {
 }
 
 func newSimOutput(s *sim) *simOutput {
-	currentSimOutput = &simOutput{sim: s, endpoint: s.pick("file://", "sim://cluster"), otherVolume: s.oneIn(2), jobMoves: s.oneIn(2),
+	currentSimOutput = &simOutput{sim: s, endpoint: s.pick("file://", "sim://cluster", "simobjects://bucket"), otherVolume: s.oneIn(2), jobMoves: s.oneIn(2),
 		remote: map[string][]byte{}, strays: map[string]bool{}, seen: map[string][]byte{}, arrived: map[string][]string{}}
 	return currentSimOutput
 }
@@ -84,12 +84,17 @@ func (s simStore) Upload(_ context.Context, f store.File) (string, error) {
 		return "", err
 	}
 	token := f.NewHiddenName()
-	hidden, waiting := path.Join(f.Dir, token), true
+	return token, s.send(path.Join(f.Dir, token), content)
+}
+
+// send makes a hidden file in one call, and fills it in another.
+func (s simStore) send(hidden string, content []byte) error {
+	waiting := true
 	defer func() { waiting = false }()
 	if err := s.call(func() error { s.remote[hidden], s.strays[hidden] = nil, !waiting; return nil }); err != nil {
-		return "", err
+		return err
 	}
-	return token, s.call(func() error {
+	return s.call(func() error {
 		if _, exists := s.remote[hidden]; exists {
 			s.remote[hidden] = content
 		}
@@ -198,11 +203,9 @@ func (o *simOutput) read(take bool) {
 			continue
 		}
 		var err error
-		if strings.HasSuffix(name, ".gz") {
-			var unpacked io.Reader
-			if unpacked, err = gzip.NewReader(bytes.NewReader(content)); err == nil {
-				content, err = io.ReadAll(unpacked)
-			}
+		var unpacked io.Reader
+		if unpacked, err = workload.Unpack(name, bytes.NewReader(content)); err == nil {
+			content, err = io.ReadAll(unpacked)
 		}
 		if err != nil || !bytes.HasSuffix(content, []byte("\n")) {
 			o.failf("%s is empty or not whole: %v", name, err)

@@ -91,7 +91,7 @@ func newSim(sc scenario) *sim {
 		a1.sinks.k1.hdfs.fileType = %s
 		a1.sinks.k1.hdfs.%s`,
 		s.pick("app.log", "app.*"), s.pick("memory", "file\na1.channels.c1.maxFileSize = 1000"), s.output.endpoint,
-		s.pick("DataStream", "CompressedStream\na1.sinks.k1.hdfs.codeC = gzip"), s.pick("rollCount = 7", "rollInterval = 3", "rollInterval = 300"))
+		s.pick("DataStream", "Parquet", "CompressedStream\na1.sinks.k1.hdfs.codeC = gzip"), s.pick("rollCount = 7", "rollInterval = 3", "rollInterval = 300"))
 	return s
 }
 

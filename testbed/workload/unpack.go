@@ -3,12 +3,24 @@ package workload
 import (
 	"bytes"
 	"io"
+	"path"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/parquet-go/parquet-go"
 )
 
-// ParquetBodies returns the column "body" of a Parquet file, as lines.
-func ParquetBodies(file io.Reader) (io.Reader, error) {
+// Unpack returns a file's lines, going by the end of its name.
+func Unpack(name string, file io.Reader) (io.Reader, error) {
+	switch path.Ext(name) {
+	case ".gz":
+		return gzip.NewReader(file)
+	case ".parquet":
+		return parquetBodies(file)
+	}
+	return file, nil
+}
+
+func parquetBodies(file io.Reader) (io.Reader, error) {
 	data, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/gzip"
 )
 
 // Zone is the zone whose days the logs are filed by.
@@ -162,16 +161,9 @@ func EachLine(dir string, use func(file string, line []byte)) error {
 			return err
 		}
 		defer func() { _ = f.Close() }()
-		var in io.Reader = f
-		if strings.HasSuffix(path, ".gz") {
-			if in, err = gzip.NewReader(f); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
-		}
-		if strings.HasSuffix(path, ".parquet") {
-			if in, err = ParquetBodies(f); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			}
+		in, err := Unpack(path, f)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
 		}
 		lines, count, name := bufio.NewScanner(in), 0, path[len(dir)+1:]
 		lines.Buffer(make([]byte, 64<<10), 256<<20)
