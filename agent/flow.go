@@ -70,13 +70,13 @@ func blame(p *part, err error) error {
 
 // recover takes the flow back to its last checkpoint.
 func (f *flow) recover(ctx context.Context) (tasks []task, err error) {
-	f.positions, f.onDurable, f.tally, f.midBatch = nil, nil, tally{}, false
 	if err := f.agent.ledger.Settle(); err != nil {
 		return nil, err
 	}
 	if err := f.resolvePending(ctx); err != nil {
 		return nil, err
 	}
+	f.positions, f.onDurable, f.tally, f.midBatch = nil, nil, tally{}, false
 	f.beginShipping()
 	for _, out := range f.outputs {
 		found, err := out.sink.Recover(ctx)
@@ -122,14 +122,9 @@ func (f *flow) checkpoint(ctx context.Context, last bool) (tasks []task, err err
 	if err := f.commit(ctx, updates); err != nil {
 		return nil, err
 	}
-	for _, done := range f.onDurable {
-		done()
-	}
 	// What a shipping flow reads after a failure may be the same events, over and over.
 	moved := len(updates) > 0 || len(f.tally) > 0 && !f.hasFailed
-	f.agent.apply(f.tally)
-	f.positions, f.onDurable, f.urgent = nil, nil, false
-	clear(f.tally)
+	f.committed()
 
 	for _, out := range f.outputs {
 		found, err := out.sink.Commit(ctx)
@@ -150,6 +145,16 @@ func (f *flow) checkpoint(ctx context.Context, last bool) (tasks []task, err err
 		f.agent.metrics.checkpoints.WithLabelValues(f.name).Observe(time.Since(start).Seconds())
 	}
 	return tasks, nil
+}
+
+// committed tells the sources and the metrics that the checkpoint is durable.
+func (f *flow) committed() {
+	for _, done := range f.onDurable {
+		done()
+	}
+	f.agent.apply(f.tally)
+	f.positions, f.onDurable, f.urgent = nil, nil, false
+	clear(f.tally)
 }
 
 // latest keeps only the last change to each key, in no set order.

@@ -193,7 +193,7 @@ func (o *simOutput) read(take bool) {
 	files := o.files()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content := files[name]
-		if path.Base(name)[0] == '.' {
+		if path.Base(name)[0] == '.' || strings.Contains(name, "/_millrace/") {
 			continue
 		}
 		if earlier, seen := o.seen[name]; seen && !bytes.Equal(earlier, content) {

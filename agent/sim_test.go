@@ -295,11 +295,14 @@ func (s *sim) publish(f *simFlow) error {
 	if len(f.tasks) == 0 {
 		return nil
 	}
-	i := s.random.IntN(len(f.tasks))
+	lane := f.tasks[s.random.IntN(len(f.tasks))].lane
+	i := slices.IndexFunc(f.tasks, func(t task) bool { return t.lane == lane })
 	err := f.tasks[i].Run(context.Background())
 	s.note("publish: %v", err)
 	if errors.Is(err, sink.ErrSetAside) {
 		s.setAside++
+	} else if errors.Is(err, errRestart) {
+		return err
 	} else if err != nil {
 		return nil
 	}

@@ -51,22 +51,21 @@ func chooseStateDir(plan *Plan, options Options) (string, error) {
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}
-	others, _ := os.ReadDir(home) // absent on the very first start
-	for _, entry := range others {
-		other := filepath.Join(home, entry.Name())
+	// Also those of other units, and of runs by hand, as far as this user can see them.
+	for _, other := range FindStateDirs(nil) {
 		spaces, err := ledger.Read(fsys.OS{}, other)
 		r, _ := readRoster(spaces[agentSpace])
 		if err != nil || !r.shares(plan, kindSource) {
 			continue
 		}
 		switch sameOutput, left := r.shares(plan, kindSink), r.ownerLeft(); {
-		case sameOutput && left:
+		case sameOutput && left && filepath.Dir(other) == home:
 			options.Log.Info("the configuration was moved or its agent renamed, so its state moves with it", "from", r.owner.Config, "state", other)
 			return dir, moveState(other, dir, plan)
 		case sameOutput || left:
 			return "", component.WithRemedy(
 				fmt.Errorf("agent %s of %s has already read these inputs, and this one would begin again from the start", r.owner.Agent, r.owner.Config),
-				"to go on from there, pass --state-dir %s; to begin again, pass --state-dir with a new folder", other)
+				"to go on from there, stop that agent and move %s to %s, or pass it as --state-dir; to begin again, create the latter empty", other, dir)
 		}
 	}
 	return dir, nil
@@ -142,7 +141,7 @@ func FindStateDirs(plan *Plan) (dirs []string) {
 		name = stateName(plan.Name, plan.Config)
 	}
 	patterns := []string{filepath.Join(systemStateHome, name), filepath.Join(systemStateHome, "*", name)}
-	if home, err := stateHome(); err == nil && !strings.HasPrefix(home, systemStateHome) {
+	if home, err := stateHome(); err == nil && home != systemStateHome && filepath.Dir(home) != systemStateHome {
 		patterns = append(patterns, filepath.Join(home, name))
 	}
 	for _, pattern := range patterns {

@@ -68,6 +68,9 @@ func (f *flow) resolvePending(ctx context.Context) error {
 		if err := f.agent.ledger.Commit(append(p.Updates, clearPending(out.space))...); err != nil {
 			return err
 		}
+		if committed {
+			f.committed() // if it is this process that was left in doubt
+		}
 	}
 	return nil
 }

@@ -25,7 +25,9 @@ func Main() {
 	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "millrace:", printable(err.Error()))
 	}
-	if err != nil {
+	if special, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(special.status)
+	} else if err != nil {
 		os.Exit(1)
 	}
 }
@@ -45,6 +47,7 @@ in buckets by the time inside each event. It reads Apache Flume's configuration 
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(agentCommand(), checkCommand(), testCommand(), schemaCommand(), rejectsCommand(), statusCommand(), topCommand(), tapCommand(), versionCommand())
+	root.AddCommand(bucketsCommand(), waitCommand(), auditCommand(), compactCommand(), retireCommand())
 	return root
 }
 

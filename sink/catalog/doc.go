@@ -8,7 +8,7 @@
 //	LAYOUT/writers/@MS          every bucket that ends by then has its _SUCCESS
 //	receipts/BUCKET/ID.N.json   names, counts and checksums of published files
 //	manifests/GROUP/ID          a Kafka collector's files on their way; see package staging
-//	compactions/ID.STATE        a merge on its way; see package compact
+//	compactions/ID.STATE        a merge on its way; see package warehouse
 //
 // Nothing is changed in place, since a write that timed out may land after a later
 // one: a new version gets a new name, readers take the greatest, and the old one is

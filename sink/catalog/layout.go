@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -117,12 +118,24 @@ func (c *Calendar) At(t time.Time) (s Span) {
 // First returns the start of the first span that can be marked.
 func (c *Calendar) First() time.Time { return c.At(c.Since).End }
 
-// Matcher returns a test for the span's folders.
-func (s Span) Matcher() func(dir string) bool {
-	if !strings.Contains(s.Pattern, bucket.Wildcard) {
-		return func(dir string) bool { return dir == s.Pattern }
+// Find returns the span that has the folder dir, of those between two times that can be marked.
+func (c *Calendar) Find(dir string, from, to time.Time) (s Span, found bool) {
+	const most = 1 << 20 // two years of minutes
+	at := slices.MaxFunc([]time.Time{from, c.First()}, time.Time.Compare)
+	for i := 0; at.Before(to) && i < most; i++ {
+		if s = c.At(at); matches(s.Pattern, dir) {
+			return s, true
+		}
+		at = s.End
 	}
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(s.Pattern), bucket.Wildcard, "[^/]+") + "$").MatchString
+	return Span{}, false
+}
+
+var asGlob = strings.NewReplacer(bucket.Wildcard, "?*", `\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+func matches(pattern, dir string) bool {
+	is, _ := path.Match(asGlob.Replace(pattern), dir) // all that could be wrong with it is escaped
+	return is
 }
 
 // folders returns the span's folders: the one that it stands for, or with headers in the path those that exist.
@@ -133,7 +146,6 @@ func (c *Calendar) folders(ctx context.Context, s Span) ([]string, error) {
 	dirs := []string{""}
 	for name := range strings.SplitSeq(s.Pattern, "/") {
 		var below []string
-		matches := Span{Pattern: name}.Matcher()
 		for _, dir := range dirs {
 			if !strings.Contains(name, bucket.Wildcard) {
 				below = append(below, path.Join(dir, name)) // so a table with no events that day gets its marker too
@@ -144,7 +156,7 @@ func (c *Calendar) folders(ctx context.Context, s Span) ([]string, error) {
 				return nil, err
 			}
 			for _, entry := range entries {
-				if entry.IsDir && entry.Name != Folder && entry.Name != bucket.Undated && entry.Name[0] != '.' && matches(entry.Name) {
+				if entry.IsDir && entry.Name != Folder && entry.Name != bucket.Undated && entry.Name[0] != '.' && matches(name, entry.Name) {
 					below = append(below, path.Join(dir, entry.Name))
 				}
 			}

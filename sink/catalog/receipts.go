@@ -10,16 +10,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Receipt is a writer's record of one published file.
 type Receipt struct {
-	Name     string `json:"name"`
-	Format   string `json:"format"`
-	Events   int64  `json:"events"`
-	Late     int64  `json:"late,omitempty"`
-	Size     int64  `json:"size"`
-	Checksum uint32 `json:"crc32c"`
+	Name     string    `json:"name"`
+	Format   string    `json:"format"`
+	End      time.Time `json:"end,omitzero"` // of its bucket
+	Events   int64     `json:"events"`
+	Late     int64     `json:"late,omitempty"`
+	Size     int64     `json:"size"`
+	Checksum uint32    `json:"crc32c"`
 	// Replaces names the files that were merged into this one.
 	Replaces []string `json:"replaces,omitempty"`
 }
@@ -29,6 +31,9 @@ const (
 	receiptsPerPage = 150
 	openPages       = 10_000
 )
+
+// ReceiptsDir returns the folder of a bucket's receipts.
+func (r Root) ReceiptsDir(dir string) string { return r.Book("receipts", dir) }
 
 // Receipts writes one process's receipts. It is safe for concurrent use on different buckets.
 type Receipts struct {
@@ -45,7 +50,7 @@ func (p page) name() string { return fmt.Sprintf("%s.%03d.json", p.id, len(p.rec
 
 // Add records a file of the bucket dir. Adding it twice does no harm.
 func (w *Receipts) Add(ctx context.Context, root Root, dir string, receipt Receipt) error {
-	folder := root.Book("receipts", dir)
+	folder := root.ReceiptsDir(dir)
 	w.mu.Lock()
 	old := w.pages[folder]
 	if delete(w.pages, folder); w.pages == nil || len(w.pages) >= openPages {
@@ -74,7 +79,7 @@ func (w *Receipts) Add(ctx context.Context, root Root, dir string, receipt Recei
 
 // Receipts returns, by name, the receipts of the files that the bucket dir should hold, and the names of those merged away.
 func (r Root) Receipts(ctx context.Context, dir string) (receipts map[string]Receipt, replaced map[string]bool, err error) {
-	folder, read := r.Book("receipts", dir), map[string]bool{}
+	folder, read := r.ReceiptsDir(dir), map[string]bool{}
 	receipts, replaced = map[string]Receipt{}, map[string]bool{}
 	for again := true; again; {
 		entries, err := r.Files.List(ctx, folder)

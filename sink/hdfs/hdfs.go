@@ -62,6 +62,7 @@ func configure(o *conf.Options) sink.Sink {
 	c.MaxOpenFiles = int(max(1, o.Count("hdfs.maxOpenFiles", 5000, "With more buckets than this in use, the files of the least recent are published.")))
 	c.ConfigureLimits(o, "hdfs.")
 
+	c.Uploads = int(max(1, o.Count("hdfs.parallelUploads", 8, "Behind a Kafka source, how many files are uploaded at once.")))
 	c.Store = store.Settings{
 		Disk:              fsys.OS{},
 		CallTimeout:       cmp.Or(o.Duration("hdfs.callTimeout", "30000", time.Millisecond, "How long a call to the store may go without progress. 0 is an hour."), time.Hour),
@@ -108,6 +109,11 @@ func (s fileSink) Destination(b *event.Batch, e *event.Event) string {
 		ms = time.Now().UnixMilli()
 	}
 	return s.Endpoint + path.Join(s.Root, s.Router.Route(b, e, ms).Key) + ".*" + s.Suffix
+}
+
+// Location returns the sink's root, for the commands that look at published data.
+func (s fileSink) Location() store.Location {
+	return store.Location{Endpoint: s.Endpoint, Path: s.Root, Settings: s.Store}
 }
 
 // Probe implements component.Prober.

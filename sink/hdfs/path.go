@@ -11,9 +11,11 @@ import (
 
 	"millrace/conf"
 	"millrace/event"
+	"millrace/internal/fsys"
 	"millrace/sink/bucket"
 	"millrace/sink/catalog"
 	"millrace/sink/staging"
+	"millrace/sink/store"
 	"millrace/sink/store/hadoopconf"
 )
 
@@ -79,6 +81,14 @@ func configureRounding(o *conf.Options) bucket.Rounding {
 		o.Errorf("hdfs.roundValue", "must be from 1 to %d when the unit is %s", most, unitName)
 	}
 	return bucket.Rounding{Unit: unit, Value: min(value, most)}
+}
+
+// Locate reads a folder that is written as hdfs.path is, with no escapes.
+func Locate(text string) (store.Location, error) {
+	const percent = "\x00" // a published folder may have an escaped header value in its name
+	endpoint, dir, _, err := locate(strings.ReplaceAll(text, "%", percent))
+	return store.Location{Endpoint: endpoint, Path: strings.ReplaceAll(dir, percent, "%"),
+		Settings: store.Settings{Disk: fsys.OS{}, CallTimeout: 30 * time.Second}}, err
 }
 
 // locate divides a path into its store, its root there, and the template below the root.

@@ -39,7 +39,11 @@ func (b *backlog) set(id string, r *record) {
 func (b *backlog) setLocked(id string, r *record, recovered bool) {
 	b.bytes -= b.files[id].bytes
 	if delete(b.files, id); r != nil {
-		b.files[id] = staged{r.Events, r.Size, r.Started, r.Holds, recovered}
+		f := staged{events: r.Events, bytes: r.Size, started: r.Started, recovered: recovered}
+		if r.Holds {
+			f.holds = r.End
+		}
+		b.files[id] = f
 		b.bytes += r.Size
 	}
 }

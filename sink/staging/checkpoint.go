@@ -34,7 +34,8 @@ type record struct {
 	Started  time.Time `json:"started"`
 	Events   int64     `json:"events"`
 	Late     int64     `json:"late,omitempty"`
-	Holds    time.Time `json:"holds,omitzero"` // the end of its bucket, unless that had passed when the file began
+	End      time.Time `json:"end,omitzero"`    // of its bucket
+	Holds    bool      `json:"holds,omitempty"` // it has events that came in time, so its bucket waits for it
 	Size     int64     `json:"size"`
 	Checksum uint32    `json:"crc32c"`
 
@@ -51,7 +52,7 @@ func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, er
 	s.ending = last
 	for _, f := range s.openFiles() {
 		due := !f.deadline.IsZero() && !now.Before(f.deadline) || s.Roll.Idle > 0 && now.Sub(f.written) >= s.Roll.Idle
-		if awaited := !f.Holds.IsZero() && !f.Holds.After(passed); due || awaited || last || s.crowded {
+		if awaited := f.Holds && !f.End.After(passed); due || awaited || last || s.crowded {
 			if err := s.seal(f); err != nil {
 				return nil, err
 			}

@@ -31,7 +31,6 @@ type manifest struct {
 const (
 	manifestsFolder = "manifests"
 	draftSuffix     = ".draft"
-	parallelUploads = 8
 )
 
 // Ship implements sink.Shipper.
@@ -95,15 +94,13 @@ func (p *parcel) save(ctx context.Context, path, member string) error {
 
 func (p *parcel) upload(ctx context.Context, group, member string) (string, error) {
 	s := p.sink
-	if p.path == "" {
-		file := path.Join(s.manifestsOf(group), p.id)
-		if err := p.save(ctx, file+draftSuffix, member); err != nil {
-			return "", err
-		}
-		p.path = file
+	// On each attempt, since another member may have cleared the last one away.
+	p.path = path.Join(s.manifestsOf(group), p.id)
+	if err := p.save(ctx, p.path+draftSuffix, member); err != nil {
+		return "", err
 	}
 	var uploads errgroup.Group
-	uploads.SetLimit(parallelUploads)
+	uploads.SetLimit(max(1, s.Uploads))
 	for _, f := range p.files {
 		if f.Token == "" && f.Size > 0 {
 			uploads.Go(func() error { return f.uploadLoose(ctx) })
@@ -149,8 +146,10 @@ func (p *publication) rename(ctx context.Context, manifest string) error {
 		}
 		return p.issueReceipt(ctx)
 	}
-	if _, loadErr := p.sink.loadManifest(ctx, p.Endpoint, manifest); errors.Is(loadErr, fs.ErrNotExist) {
+	if _, loadErr := p.sink.loadManifest(ctx, p.Endpoint, manifest); errors.Is(loadErr, fs.ErrNotExist) || p.hasReceipt(ctx) {
 		return nil // finished by another member, and then moved by a job
+	} else if loadErr != nil {
+		return loadErr
 	}
 	return component.WithRemedy(fmt.Errorf("%d events were %w: %s: %w", p.Events, sink.ErrSetAside, p.file().Path(), err),
 		"either a job has already moved the file, or its upload was deleted; if its events did not arrive, set the group's offsets back")

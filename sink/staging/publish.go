@@ -101,6 +101,8 @@ func (p *publication) publish(ctx context.Context) error {
 	switch {
 	case !errors.Is(err, store.ErrGone):
 		return err
+	case p.hasReceipt(ctx):
+		return nil // published before a crash, and since merged or moved
 	case mayBeRenamed:
 		cause := component.WithRemedy(err,
 			"either a job has already moved the published file, or its upload was deleted; if its events did not arrive, copy the kept file there")
@@ -128,7 +130,7 @@ func (p *publication) upload(ctx context.Context) error {
 	}
 	if p.retried {
 		if err := to.Sweep(ctx, p.file(), ""); err != nil {
-			return err
+			return fmt.Errorf("upload again: %w", err)
 		}
 		// The file has lain on the disk for a while, or through a crash, or has failed to convert.
 		if err := p.verify(); errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) {
@@ -158,11 +160,20 @@ func (p *publication) issueReceipt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	receipt := catalog.Receipt{Name: p.Name, Format: p.Format, Events: p.Events, Late: p.Late, Size: p.file().Size, Checksum: p.Checksum}
+	receipt := catalog.Receipt{Name: p.Name, Format: p.Format, End: p.End, Events: p.Events, Late: p.Late, Size: p.file().Size, Checksum: p.Checksum}
 	if p.converts() {
 		receipt.Checksum = p.ConvertedChecksum
 	}
 	return p.sink.receipts.Add(ctx, books, p.Dir, receipt)
+}
+
+func (p *publication) hasReceipt(ctx context.Context) bool {
+	books, err := p.sink.stores.root(p.Endpoint, p.Root)
+	if p.sink.Layout == nil || err != nil {
+		return false
+	}
+	receipts, replaced, _ := books.Receipts(ctx, p.Dir) // without them the file is set aside, which is safe
+	return receipts[p.Name].Name != "" || replaced[p.Name]
 }
 
 var errDamaged = errors.New("the staged file does not match its checksum")

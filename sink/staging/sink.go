@@ -39,6 +39,7 @@ type Config struct {
 
 	Roll         Roll
 	MaxOpenFiles int
+	Uploads      int // of one parcel's files at once
 	Lateness     time.Duration
 	// Layout, if set, has the sink keep the root's books: its watermark, receipts and markers.
 	Layout *catalog.Layout
@@ -174,8 +175,8 @@ func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
 			if f, err = s.fileFor(to, kind, now); err != nil {
 				return err
 			}
-			if current, late = to, !to.End.IsZero() && !to.End.After(passed); !late && f.Holds.IsZero() {
-				f.Holds = to.End
+			if current, late = to, !to.End.IsZero() && !to.End.After(passed); !late {
+				f.Holds = !to.End.IsZero()
 			}
 		}
 		if late {
@@ -252,7 +253,7 @@ func (s *Sink) begin(to *bucket.Bucket, key fileKey, now time.Time) *file {
 	}
 	f := &file{id: id, key: key, record: record{
 		Endpoint: s.Endpoint, Root: s.Root, Dir: to.Dir, Name: stem + s.Suffix,
-		InUsePrefix: s.InUsePrefix, InUseSuffix: s.InUseSuffix, Format: s.Format.Name, Finish: s.Format.Finish, Started: now,
+		InUsePrefix: s.InUsePrefix, InUseSuffix: s.InUseSuffix, Format: s.Format.Name, Finish: s.Format.Finish, Started: now, End: to.End,
 	}}
 	f.header, f.frame = s.Format.Start(key.kind)
 	if s.Roll.Interval > 0 {

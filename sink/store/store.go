@@ -99,3 +99,9 @@ type Settings struct {
 
 	Keys map[string]string // from ConfigureKeys; some are secret
 }
+
+// Location is a folder in a store, and how to reach it.
+type Location struct {
+	Endpoint, Path string
+	Settings       Settings
+}

@@ -156,7 +156,7 @@ func (t *tailer) admit(n *node) error {
 	}
 	n.isCopy = false
 	for _, c := range t.kin(n, head) {
-		if c.node == nil || n.path == c.Origin && !c.node.unlisted {
+		if c.node == nil || n.path == c.Origin && !n.unlisted && !c.node.unlisted {
 			continue
 		}
 		// Compare first and verify after: if the original is truncated in between, one of the two sees it.
@@ -166,7 +166,7 @@ func (t *tailer) admit(n *node) error {
 			return err
 		}
 		// A file that is only like another has a moment to turn out a copy; one named after it may take any time.
-		if isCopy && (recent || original.unlisted || n.gzip || slices.Contains(shorterNames(n.path), c.Origin)) {
+		if isCopy && (recent || original.unlisted || n.unlisted || n.gzip || slices.Contains(shorterNames(n.path), c.Origin)) {
 			n.isCopy = true
 			return errLater
 		}

@@ -254,3 +254,15 @@ func TestOnKerberos(t *testing.T) {
 		}
 	})
 }
+
+func TestBooksOnRealStores(t *testing.T) {
+	t.Parallel()
+	t.Run("HDFS", func(t *testing.T) {
+		plainCluster.Lock()
+		defer plainCluster.Unlock()
+		c := bed.HDFS(t)
+		h := hostOn(t, c, c.URL)
+		compactUnderKills(t, h.Host, completeBucket(t, h.Host, rig.Gzip))
+		h.check()
+	})
+}

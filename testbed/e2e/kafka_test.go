@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -100,6 +101,7 @@ func TestOnKafka(t *testing.T) {
 			"into Kafka under kills": intoKafka, "two topics from one source": twoTopics, "Java's partitions": javaPartitions,
 			"K2 no loop": noLoop, "E4 too large": tooLarge, "a channel with both ends": bothEnds, "C3 old keys and Flume's offsets": takeOver,
 			"a gap and the lag": gapAndLag, "a frozen collector": frozenCollector, "change records": changeRecords,
+			"the marker waits for every host": markerThroughKafka, "a log host is retired": retireThroughKafka,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -335,4 +337,74 @@ func twoTiers(t *testing.T) {
 	manifests, _ := os.ReadDir(tree + "/_millrace/manifests/group=" + p.topic)
 	equal(t, "manifests left", len(manifests), 0)
 	t.Logf("%d lines; the last collector: %s", total, out[strings.LastIndex(out, "Read "):])
+}
+
+func markerThroughKafka(t *testing.T, p pipe) {
+	n, root := comingNight(), t.TempDir()
+	hosts := [3]*rig.Host{p.logHost(), p.logHost(), p.logHost()}
+	first, second := p.collector("file://"+root, nil, n.keys()), p.collector("file://"+root, nil, n.keys())
+	d := first.Start()
+	rig.Eventually(t, "a registration", func() bool { found, _ := filepath.Glob(root + "/_millrace/*/writers/*@*"); return len(found) >= 4 })
+	d.Stop()
+	backdate(t, root)
+	collectors := []*rig.Daemon{first.Start(), second.Start()}
+
+	acrossMidnight(t, n, root, hosts, func() bool {
+		held := buckets(t, first, root)[n.day(1)].HeldBy
+		return len(held) == 4 && held[0].Upstream != ""
+	})
+	for _, d := range collectors {
+		d.Stop()
+	}
+	first.Once()
+	hosts[0].Check(root)
+}
+
+func retireThroughKafka(t *testing.T, p pipe) {
+	h, c := p.logHost(), p.collector("", nil, bySecond, "a1.sources.r1.interceptors = when table")
+	dead := h.Start()
+	h.Log("app.log", 1)
+	dead.AwaitMetric(1, "millrace_events_out_total", `kind="channel"`)
+	dead.Kill()
+	c.Start()
+	rig.Eventually(t, "a registration", func() bool { found, _ := filepath.Glob(c.Out + "/_millrace/*/writers/*@*"); return len(found) >= 4 })
+	folder := logNow(c, 1)
+	p.produce(read(t, c.Path("app.log"))) // by a producer that is not millrace
+
+	var name string
+	rig.Eventually(t, "the dead host to be named", func() bool {
+		out, _ := c.Run("wait", "-f", c.Config, folder, "--timeout=0")
+		_, name, _ = strings.Cut(strings.TrimSuffix(out, " (through Kafka)\n"), "held open by ")
+		return strings.Contains(out, "through Kafka")
+	})
+	_, err := c.Run("retire", "-f", c.Config, name)
+	rig.Must(t, err)
+	_, err = c.Run("wait", "-f", c.Config, folder, "--timeout=90s")
+	rig.Must(t, err)
+	equal(t, "events", buckets(t, c, c.Out)[folder].Events, 1)
+}
+
+func TestOnSecureKafka(t *testing.T) {
+	b := bed.SecureKafka(t)
+	through := func(login bed.Login, keys ...string) *rig.Host {
+		topic := fmt.Sprint("secure-", rand.Uint64())
+		keys = append(keys, "a1.channels.c1.type = kafka", "a1.channels.c1.kafka.topic = "+topic, "a1.channels.c1.kafka.consumer.group.id = "+topic)
+		for key, value := range login.Keys("producer", "consumer") {
+			keys = append(keys, "a1.channels.c1."+key+" = "+strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(value))
+		}
+		h := rig.New(t).Configure(job(keys...)...)
+		h.Log("app.log", 100)
+		return h
+	}
+	h := through(b.Logins()["SCRAM-SHA-512"])
+	h.Once()
+	h.Check(h.Out)
+
+	out, err := through(b.Restricted()).TryOnce("--give-up-after=2s")
+	equal(t, "refused", err != nil, true)
+	rig.Contains(t, out, "delivery = at-least-once")
+	h = through(b.Restricted(), "a1.channels.c1.delivery = at-least-once")
+	h.Once()
+	h.Once()
+	h.Check(h.Out)
 }

@@ -56,6 +56,18 @@ func (b *Book) Count() int {
 	return len(b.want)
 }
 
+// CountIn returns how many lines are expected in a folder.
+func (b *Book) CountIn(folder string) (count int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, f := range b.want {
+		if f == folder {
+			count++
+		}
+	}
+	return count
+}
+
 // Check fails the test unless dir holds each line of this book and the others exactly once,
 // byte for byte and in its own folder, and nothing else: no other line, no broken file, no leftover.
 func (b *Book) Check(dir string, others ...*Book) {

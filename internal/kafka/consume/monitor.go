@@ -18,8 +18,10 @@ import (
 
 const (
 	monitorInterval = time.Second
-	// A log host is named as holding the watermark back once it is this far behind.
-	hostBehind = 30 * time.Second
+	// A member that wakes after its eviction may leave uploads behind without causing a rebalance.
+	tidyInterval = 10 * time.Minute
+	// A log host is named as holding the watermark back once it has missed two announcements.
+	hostBehind = 12 * time.Second
 )
 
 // sampling is what the monitor has seen of an assignment's partitions.
@@ -49,7 +51,7 @@ func (s *session) monitor() {
 		return
 	}
 	defer board.Close()
-	for tick := time.Tick(monitorInterval); ; {
+	for tick, tidy := time.Tick(monitorInterval), time.Tick(tidyInterval); ; {
 		ctx, cancel := context.WithTimeout(s.ctx, 15*time.Second)
 		err := s.sample(ctx, board)
 		if err == nil && s.parcels == nil {
@@ -70,6 +72,8 @@ func (s *session) monitor() {
 		select {
 		case <-tick:
 		case <-s.poke:
+		case <-tidy:
+			s.clear(s.ctx)
 		case <-s.ctx.Done():
 			return
 		}

@@ -231,15 +231,21 @@ func (s *session) prepare(ctx context.Context, offsets map[string]map[int32]kgo.
 			numbers[number] = kgo.NewOffset().At(at.next).WithEpoch(-1)
 		}
 	}
-	if s.parcels != nil {
-		if err := s.parcels.Clear(ctx, s.settings.Group, s.abandoned); err != nil {
-			s.env.Log.Warn("cannot clear up after earlier collectors; the next rebalance tries again", "error", err)
-		}
-	}
+	s.clear(ctx)
 	for p, at := range a.parts {
 		s.skipTo(p, at, starts[p])
 	}
 	return a, nil
+}
+
+// clear discards what members that are gone had uploaded and never committed.
+func (s *session) clear(ctx context.Context) {
+	if s.parcels == nil {
+		return
+	}
+	if err := s.parcels.Clear(ctx, s.settings.Group, s.abandoned); err != nil && ctx.Err() == nil {
+		s.env.Log.Warn("cannot clear up after earlier collectors yet", "error", err)
+	}
 }
 
 // skipTo counts a gap if retention has deleted records that were never read.
