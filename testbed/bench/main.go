@@ -38,6 +38,7 @@ var (
 	lines   = flag.Int("lines", 2_000_000, "lines of the main workload; other inputs scale with it")
 	list    = flag.Bool("list", false, "list the rows and exit")
 	scratch = flag.String("dir", "", "where inputs and outputs go (default: the temporary folder)")
+	profile = flag.String("profile", "", "a `folder` for a CPU profile of each run of millrace, named after its row")
 )
 
 func main() {
@@ -72,7 +73,11 @@ func run() error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	b := &bench{dir: dir, binary: filepath.Join(dir, "millrace"), inputs: map[shape]*input{}}
-	build := exec.Command("go", "build", "-o", b.binary, "millrace/cmd/millrace")
+	program := "millrace/cmd/millrace"
+	if *profile != "" {
+		program = "millrace/testbed/bench/profiled"
+	}
+	build := exec.Command("go", "build", "-o", b.binary, program)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build: %w\n%s", err, out)

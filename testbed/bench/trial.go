@@ -32,6 +32,7 @@ type input struct {
 // trial is one run of one row. Its methods end it by panicking with a failure, so that rows read straight through.
 type trial struct {
 	*bench
+	name     string // the row's
 	dir, out string // a scratch folder, and the place in it for output
 	root     string // what @OUT@ stands for; at first the URL of out
 	in       *input // what @IN@ stands for
@@ -47,7 +48,7 @@ func must(err error) {
 }
 
 func (b *bench) try(r row) (used usage, err error) {
-	t := &trial{bench: b, dir: filepath.Join(b.dir, "trial"), in: &input{}}
+	t := &trial{bench: b, name: r.name, dir: filepath.Join(b.dir, "trial"), in: &input{}}
 	t.out = filepath.Join(t.dir, "out")
 	t.root = "file://" + t.out
 	defer func() {
@@ -94,8 +95,19 @@ func (t *trial) write(name string, pieces ...string) string {
 
 // agent returns the command that runs millrace on the given pieces of configuration.
 func (t *trial) agent(config []string, flags ...string) *exec.Cmd {
-	c := exec.Command(t.binary, append([]string{"agent", "-f", t.write("agent.conf", config...), "--state-dir", filepath.Join(t.dir, "state")}, flags...)...)
+	return t.millrace(append([]string{"agent", "-f", t.write("agent.conf", config...), "--state-dir", t.state()}, flags...)...)
+}
+
+func (t *trial) state() string { return filepath.Join(t.dir, "state") }
+
+// millrace returns a command of millrace. Its profile replaces that of the same row and subcommand.
+func (t *trial) millrace(args ...string) *exec.Cmd {
+	c := exec.Command(t.binary, args...)
 	c.Env = append(os.Environ(), "HOME="+t.dir)
+	if *profile != "" {
+		must(os.MkdirAll(*profile, 0o755))
+		c.Env = append(c.Env, "BENCH_PROFILE="+filepath.Join(*profile, strings.ReplaceAll(t.name, "/", "-")+"."+args[0]+".pprof"))
+	}
 	return c
 }
 
