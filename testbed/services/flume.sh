@@ -36,12 +36,14 @@ fetch_flume() {
 }
 
 configure() {
+  local classpath="$flume/lib/*:$flume/classes"
   # Start-up time counts for more here than peak speed.
   local jvm=(java -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData
-    -Djava.net.preferIPv4Stack=true -Dfile.encoding=UTF-8 -cp "$flume/lib/*:$flume/classes")
+    -Djava.net.preferIPv4Stack=true -Dfile.encoding=UTF-8 -cp "$classpath")
   printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${jvm[@]}")" >"$dir/java"
   chmod +x "$dir/java"
   publish TESTBED_FLUME "$dir/java"
+  publish TESTBED_FLUME_CLASSPATH "$classpath"
   publish TESTBED_HADOOP_NATIVE "$flume/nativelib/Linux-$(uname -m | sed s/x86_64/amd64/)"
 }
 
