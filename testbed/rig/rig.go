@@ -5,6 +5,7 @@ package rig
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,7 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	built.path = filepath.Join(dir, "millrace")
+	_ = flag.Set("test.parallel", "12") // these tests mostly wait; the command line still overrides it
 	m.Run()
 	_ = os.RemoveAll(dir)
 }
