@@ -26,6 +26,7 @@ type registration struct {
 	Name     string         `json:"name"`
 	Passing  bool           `json:"passing,omitempty"` // by a run with Once, which leaves at its end
 	Made     bool           `json:"made,omitempty"`    // the store is known to have it
+	Passed   time.Time      `json:"passed,omitzero"`   // events of buckets that end by then are late
 }
 
 func (r *registration) key() string {
@@ -86,13 +87,13 @@ func (s *Sink) recoverWatermarks() (tasks []sink.Task, err error) {
 	}
 	if s.Layout != nil && !s.shipping { // a collector speaks for partitions, not for itself
 		host, _ := os.Hostname()
-		m.own = &registration{s.Endpoint, s.Root, *s.Layout, host + "." + s.env.ID, s.env.Once, false}
+		m.own = &registration{Endpoint: s.Endpoint, Root: s.Root, Layout: *s.Layout, Name: host + "." + s.env.ID, Passing: s.env.Once}
 	}
 	for _, key := range slices.Sorted(maps.Keys(stored)) {
 		if r := stored[key]; m.own == nil || r.key() != m.own.key() {
 			m.outdated = append(m.outdated, r)
 		} else {
-			m.own.Name, m.own.Passing = r.Name, r.Passing && s.env.Once
+			m.own.Name, m.own.Passing, m.marked = r.Name, r.Passing && s.env.Once, r.Passed
 			m.own.Made = r.Made && r.Passing == m.own.Passing && r.Layout == m.own.Layout
 		}
 	}
@@ -198,12 +199,18 @@ func (s *Sink) tell(ctx context.Context, mark event.Watermark) error {
 		}
 	}
 	roster, err := c.Advance(ctx, writers, mark.Time, about(mark))
+	passed := slices.MaxFunc([]time.Time{roster.Marked, roster.Watermarks[writers[0]]}, time.Time.Compare)
+	if err == nil && !s.shipping {
+		own := *m.own
+		own.Passed = passed
+		err = s.env.State.Commit(component.Put(own.key(), own))
+	}
 	if err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.told, m.marked = mark, roster.Marked
+	m.told, m.marked = mark, passed
 	return nil
 }
 

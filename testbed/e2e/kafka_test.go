@@ -374,12 +374,13 @@ func retireThroughKafka(t *testing.T, p pipe) {
 	var name string
 	rig.Eventually(t, "the dead host to be named", func() bool {
 		out, _ := c.Run("wait", "-f", c.Config, folder, "--timeout=0")
-		_, name, _ = strings.Cut(strings.TrimSuffix(out, " (through Kafka)\n"), "held open by ")
-		return strings.Contains(out, "through Kafka")
+		before, _, named := strings.Cut(out, " (through Kafka)")
+		name = before[strings.LastIndexByte(before, ' ')+1:]
+		return named
 	})
-	_, err := c.Run("retire", "-f", c.Config, name)
-	rig.Must(t, err)
-	_, err = c.Run("wait", "-f", c.Config, folder, "--timeout=90s")
+	out, _ := c.Run("retire", "-f", c.Config, name)
+	rig.Contains(t, out, name+" is retired")
+	_, err := c.Run("wait", "-f", c.Config, folder, "--timeout=90s")
 	rig.Must(t, err)
 	equal(t, "events", buckets(t, c, c.Out)[folder].Events, 1)
 }
