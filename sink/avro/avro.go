@@ -18,7 +18,7 @@ import (
 	"millrace/internal/avrorpc"
 	"millrace/internal/tlsconf"
 	"millrace/sink"
-	"millrace/sink/internal/direct"
+	"millrace/sink/direct"
 )
 
 func init() {

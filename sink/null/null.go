@@ -7,7 +7,7 @@ import (
 	"millrace/conf"
 	"millrace/event"
 	"millrace/sink"
-	"millrace/sink/internal/direct"
+	"millrace/sink/direct"
 )
 
 func init() {
