@@ -57,6 +57,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"code,name\n11,已付\n12,",
 		"\ufeffCode, Name ,\r\n 11 , \"已付\",\r\n,,\r\n12,,\r\n",
 		"sep=;\rOrder states, 2024;\r\rname;code\r已付;11\rname;code\r;12\r已付;11\r",
+		"code,name\n11.0,已付\n12.00,",
 		utf16,
 	} {
 		interceptortest.New(t, "lookup", fileKeys(save(t, content))...).Check(`{"code":11}`, `{"code":11,"name":"已付"}`, `{"code":12}`, `{"code":12,"name":null}`)

@@ -52,7 +52,13 @@ func parseCSV(data []byte, wanted selection, add addRow) error {
 				values[i] = jsonedit.AppendString(nil, cells[place])
 			}
 		}
-		if err := add(line, cells[places[0]], values); err != nil {
+		key := cells[places[0]]
+		err = add(line, key, values)
+		// Data frames write the whole number 11 as 11.0. The text stays a key too, since it may be a version.
+		if whole, zeros, _ := strings.Cut(key, "."); err == nil && zeros != "" && strings.Trim(zeros, "0") == "" && json.Valid([]byte(key)) {
+			err = add(line, whole, values)
+		}
+		if err != nil {
 			return err
 		}
 	}
