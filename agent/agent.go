@@ -48,6 +48,7 @@ type Agent struct {
 	rejectTaps atomic.Pointer[[]*tap]
 
 	changing sync.Mutex // held by Reload and Stop
+	stopped  bool
 	current  atomic.Pointer[arrangement]
 	counted  map[string]bool // the parts whose stored events have been counted in
 }
@@ -278,6 +279,7 @@ func stopFlows(flows []*flow, patience time.Duration) (err error) {
 func (a *Agent) Stop(patience time.Duration) (err error) {
 	a.changing.Lock()
 	defer a.changing.Unlock()
+	a.stopped = true
 	now := a.current.Load()
 	if err := stopFlows(now.flows, patience); err != nil {
 		a.log.Warn("no last checkpoint; the next start reads those events again", "error", err)

@@ -84,6 +84,12 @@ func (in *input) collectRejects(out, b *event.Batch) {
 }
 
 func (a *Agent) serveReplay(w http.ResponseWriter, request *http.Request) {
+	a.changing.Lock() // so that a reload that has begun comes first
+	defer a.changing.Unlock()
+	if a.stopped || a.options.Once {
+		http.Error(w, "the agent is stopping, or runs with --once; try again when it has ended", http.StatusServiceUnavailable)
+		return
+	}
 	var err error
 	for _, f := range a.current.Load().flows {
 		for _, in := range f.inputs {
