@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +57,7 @@ type outcomeLine struct {
 }
 
 func (f *testFlags) run(c *cobra.Command, args []string) error {
-	sample := c.InOrStdin()
+	var sample io.Reader
 	if len(args) > 0 && args[0] != "-" {
 		file, err := os.Open(args[0])
 		if err != nil {
@@ -64,6 +65,8 @@ func (f *testFlags) run(c *cobra.Command, args []string) error {
 		}
 		defer func() { _ = file.Close() }()
 		sample = file
+	} else {
+		sample = interruptible(c.Context(), c.InOrStdin())
 	}
 	if f.expect == "" {
 		return f.rehearse(c, sample, func(line outcomeLine) error { return printJSON(c.OutOrStdout(), line) })
@@ -76,6 +79,17 @@ func (f *testFlags) run(c *cobra.Command, args []string) error {
 		return err
 	}
 	return expected.verdict()
+}
+
+// interruptible lets Ctrl-C end a read from a terminal.
+func interruptible(ctx context.Context, in io.Reader) io.Reader {
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { _ = w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, in)
+		_ = w.CloseWithError(err)
+	}()
+	return r
 }
 
 func (f *testFlags) rehearse(c *cobra.Command, sample io.Reader, use func(outcomeLine) error) error {
