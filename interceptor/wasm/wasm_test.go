@@ -28,7 +28,7 @@ func build(t *testing.T, pkg string) (key string) {
 func TestGoPlugin(t *testing.T) {
 	t.Parallel()
 	module := build(t, "./testdata/unruly")
-	step := interceptortest.New(t, "wasm", module, "config.greeting = hi", "maxMemory = 32MiB")
+	step := interceptortest.New(t, "wasm", module, "config.greeting = hi", "maxMemory = 32MiB", "timeout = 5m")
 	private := filepath.Join(t.TempDir(), "private")
 	rig.Must(t, os.WriteFile(private, []byte("x"), 0o644))
 	const edit, edited = `{"do":"edit", "with":1.10}`, `{"with":1.10,"said":{"text":"hi 1.10"},"copy":1.10} timestamp=5`
@@ -44,9 +44,9 @@ func TestGoPlugin(t *testing.T) {
 		`{"do":"exit"}`, `rejected wasm_trap: module closed with exit_code(3), after it printed "goodbye"`,
 		`{"do":"read","with":`+strconv.Quote(private)+`}`, "true 0",
 		`{"do":"hog"}`, "rejected wasm_trap: it ran out of memory; maxMemory is 32 MiB",
-		edit, edited,
-		`{"do":"loop"}`, "rejected wasm_timeout: it ran past its timeout of 2s",
 		edit, edited)
+	interceptortest.New(t, "wasm", module, "config.greeting = hi").Check(
+		edit, edited, `{"do":"loop"}`, "rejected wasm_timeout: it ran past its timeout of 2s", edit, edited)
 
 	// A leak fails a call, but no event is to blame.
 	step.Check(slices.Repeat([]string{`{"do":"leak"}`}, 2*20)...)
