@@ -259,6 +259,9 @@ func (s *Sink) begin(to *bucket.Bucket, key fileKey, now time.Time) *file {
 	if s.Roll.Interval > 0 {
 		f.deadline = now.Add(s.Roll.Interval)
 	}
+	if closes := to.End.Add(s.Lateness); closes.After(now) {
+		f.deadline = earlier(f.deadline, closes) // even while the watermark is held back
+	}
 	f.weighAt = s.Roll.StoredBytes
 	return f
 }
