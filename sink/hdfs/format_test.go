@@ -30,6 +30,13 @@ func TestFormatKeys(t *testing.T) {
 	check(plain+"serializer = AVRO_EVENT; serializer.compressionCodec = gzip", "avro_event", "", "will not be compressed")
 	check(plain+"serializer.compressionCodec = snappy", "text", "", "does not use it")
 	check(plain+"serializer = avro; serializer.schemaURL = event.avsc", "avro", "", "expected a URL")
+	const columnar = "hdfs.fileType = parquet; "
+	check(columnar+"hdfs.codeC = ZStandardCodec", "parquet", ".parquet", "")
+	check(columnar+"hdfs.codeC = lzop", "", "", "choose snappy, gzip, zstd or lz4")
+	check(columnar+"hdfs.parquet.columns = id integer", "parquet", ".parquet", "expected a type")
+	check(columnar+"hdfs.parquet.rowGroupSize = 10", "parquet", ".parquet", "from 1MiB")
+	check(columnar+"serializer = text", "parquet", ".parquet", "has no serializer")
+	check(plain+"hdfs.parquet.columns = id int", "text", "", "Parquet only")
 	check(compressed+"serializer = text", "text", "", "needs a codec")
 	check(compressed+"hdfs.codeC = zip", "text", "", "expected one of")
 	check(compressed+"hdfs.codeC = lzop; serializer = header_and_text", "header_and_text+lzop", ".lzo", "")

@@ -16,10 +16,6 @@ import (
 	"millrace/testbed/workload"
 )
 
-const tenColumns = rig.Parquet + `a1.sinks.k1.hdfs.parquet.columns = id bigint, ts timestamp, \
-	uid bigint from common.uid, mid string from common.mid, channel string from common.ch, is_new boolean from common.is_new, \
-	page_id string from page.page_id, item string from page.item, during_time int from page.during_time, price decimal(9,2) from displays.0.price`
-
 func init() {
 	rows = append(rows,
 		row{name: "format/parquet-10-columns", against: "main/folder", run: toParquet},
@@ -30,7 +26,7 @@ func init() {
 
 func toParquet(t *trial) usage {
 	t.read(mainShape())
-	used := t.once(rig.MainJob, tenColumns)
+	used := t.once(rig.MainJob, rig.Parquet, "a1.sinks.k1.hdfs.parquet.columns = "+workload.TenColumns)
 	t.verifyColumns()
 	used.note = fmt.Sprintf("%.0f events per CPU-second, %d MB out", float64(t.in.days.Total().Lines)/used.cpu.Seconds(), t.stored()/1e6)
 	return used

@@ -35,3 +35,8 @@ func parquetBodies(file io.Reader) (io.Reader, error) {
 	}
 	return &lines, err
 }
+
+// TenColumns is a Parquet table for the shop's lines. Eight of its values are nested.
+const TenColumns = "id bigint, ts timestamp, uid bigint from common.uid, mid string from common.mid, channel string from common.ch, " +
+	"is_new boolean from common.is_new, page_id string from page.page_id, item string from page.item, " +
+	"during_time int from page.during_time, price decimal(9,2) from displays.0.price"

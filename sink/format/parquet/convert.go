@@ -92,7 +92,15 @@ func (leaves leafValues) read(run []byte) error {
 			if n <= 0 || length > uint64(len(run)-n) || widths[l.kind] != 0 && length != widths[l.kind] {
 				return errDamaged
 			}
-			value, run = l.kind.Value(run[n:][:length]), run[n:][length:]
+			switch plain := run[n:][:length]; l.kind { // the commonest kinds have a faster way
+			case pq.ByteArray:
+				value = pq.ByteArrayValue(plain)
+			case pq.Int64:
+				value = pq.Int64Value(int64(little.Uint64(plain)))
+			default:
+				value = l.kind.Value(plain)
+			}
+			run = run[n:][length:]
 		}
 		l.values = append(l.values, value.Level(int(repetition), int(definition), int(index)))
 	}

@@ -7,7 +7,7 @@
 //
 // A staged file is a run of frames, with numbers in little-endian order:
 //
-//	frame  = length:u32  crc32c:u32  S2 block of that length
+//	frame  = length:u32  crc32c:u32  Snappy block of that length
 //	entry  = leaf:uvarint  repetition:u8  definition:u8  [length:uvarint  value]
 //
 // The first frame holds the file's Settings as JSON, so that it converts the same

@@ -27,8 +27,25 @@ type encoder struct {
 
 type member struct{ key, value []byte }
 
+func find(members []member, key string) []byte {
+	for i := range members {
+		if string(members[i].key) == key {
+			return members[i].value
+		}
+	}
+	return nil
+}
+
 func (enc *encoder) encode(b *event.Batch, e *event.Event) error {
 	enc.row, enc.members = enc.row[:0], enc.members[:0]
+	for _, p := range enc.parents {
+		p.members = p.members[:0]
+		if object := b.Field(e, p.path); object != nil && object[0] == '{' {
+			for key, value := range event.Members(object) {
+				p.members = append(p.members, member{key, value})
+			}
+		}
+	}
 	for _, n := range enc.columns {
 		if err := enc.column(n, b, e); err != nil {
 			return err
@@ -40,7 +57,13 @@ func (enc *encoder) encode(b *event.Batch, e *event.Event) error {
 func (enc *encoder) column(n *node, b *event.Batch, e *event.Event) error {
 	switch n.Part {
 	case "":
-		value := b.Field(e, n.path)
+		var value []byte
+		if n.parent != nil {
+			value = find(n.parent.members, n.key)
+		}
+		if value == nil {
+			value = b.Field(e, n.path)
+		}
 		if value == nil { // a row of nulls would hide a body that has no fields at all
 			if err := b.CheckJSON(e); err != nil {
 				return format.Unfit{Reason: Reason, Detail: fmt.Sprintf("column %s needs JSON, and the body is %v", n.label, err)}
@@ -130,10 +153,10 @@ func (enc *encoder) fields(n *node, object []byte, start int, repetition byte) e
 	members := enc.members[start:]
 	for _, field := range n.children {
 		var value []byte
-		if !field.keyed {
+		if field.keyed {
+			value = find(members, field.Name)
+		} else {
 			value = field.path.In(object)
-		} else if i := slices.IndexFunc(members, func(m member) bool { return string(m.key) == field.Name }); i >= 0 {
-			value = members[i].value
 		}
 		if err := enc.json(field, value, repetition); err != nil {
 			return err

@@ -20,7 +20,7 @@ var (
 func appendFrame(out, run []byte, _ int) []byte {
 	start := len(out)
 	out = slices.Grow(out, frameHead+s2.MaxEncodedLen(len(run)))
-	block := s2.Encode(out[start+frameHead:cap(out)], run)
+	block := s2.EncodeSnappy(out[start+frameHead:cap(out)], run)
 	out = little.AppendUint32(little.AppendUint32(out, uint32(len(block))), crc32.Checksum(block, castagnoli))
 	return out[:len(out)+len(block)]
 }

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"math"
+	"regexp"
 
 	pq "github.com/parquet-go/parquet-go"
 
@@ -16,6 +17,9 @@ type node struct {
 	keyed    bool    // Column.byName
 	children []*node // a struct's fields, an array's element, or a map's key and value
 
+	parent *parent // if Path is a key in an object that other columns may read too
+	key    string  // that key
+
 	first, end int  // its leaves
 	defined    byte // the definition level at which it is not null
 	repeated   byte // the repetition level of its own elements, if it has any
@@ -25,6 +29,7 @@ type node struct {
 type layout struct {
 	columns []*node
 	leaves  []*node
+	parents []*parent // those with several columns
 	int96   bool
 }
 
@@ -33,7 +38,32 @@ func newLayout(columns Columns, int96 bool) *layout {
 	for _, c := range columns {
 		l.columns = append(l.columns, l.place(c, c.Name, 1, 0))
 	}
+	l.findParents()
 	return l
+}
+
+// parent is an object that is taken apart once for several columns.
+type parent struct {
+	path    event.Path
+	columns int
+	members []member // in the current event
+}
+
+var twoKeys = regexp.MustCompile(`^(\w+)\.(\w+)$`)
+
+func (l *layout) findParents() {
+	byKey := map[string]*parent{}
+	for _, n := range l.columns {
+		if keys := twoKeys.FindStringSubmatch(n.Path); keys != nil {
+			if byKey[keys[1]] == nil {
+				byKey[keys[1]] = &parent{path: event.NewPath(keys[1])}
+			}
+			n.parent, n.key = byKey[keys[1]], keys[2]
+			if n.parent.columns++; n.parent.columns == 2 {
+				l.parents = append(l.parents, n.parent)
+			}
+		}
+	}
 }
 
 // Everything but a map's key may be null, which takes one definition level. Being empty takes another.

@@ -249,6 +249,27 @@ func TestPartsOfTheEvent(t *testing.T) {
 	}
 }
 
+func TestColumnsOfOneObject(t *testing.T) {
+	file, _ := write(t, Settings{Columns: "x int from o.x, y int from o.0"}, batchOf(`{"o":{"0":2,"\u0078":1,"x":3}}`, `{"o":[4]}`, `{"o":5}`, `{}`))
+	want := []string{`{"x":1,"y":2}`, `{"x":null,"y":4}`, `{"x":null,"y":null}`, `{"x":null,"y":null}`}
+	if got := asJSON(t, file); !slices.Equal(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestNumbersHaveNoLength(t *testing.T) {
+	file, _ := write(t, Settings{Columns: "a bigint, b array<int>"}, batchOf(`{}`))
+	var merged bytes.Buffer
+	must(t, Merge(&merged, fileOf("part", file)))
+	for _, data := range [][]byte{file, merged.Bytes()} {
+		for _, element := range open(t, data).Metadata().Schema {
+			if element.TypeLength.Valid {
+				t.Errorf("%s has a length, which Hive cannot read", element.Name)
+			}
+		}
+	}
+}
+
 // randomType returns a type, and a maker of its values as encoding/json would write them.
 func randomType(random *rand.Rand, depth int) (string, func() any) {
 	nullable := func(value func() any) func() any {

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"io"
+	"reflect"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
@@ -19,7 +20,7 @@ type writer struct {
 func newWriter(out io.Writer, schema *pq.Schema, groupSize int64, options ...pq.WriterOption) *writer {
 	// Each leaf fills a page and a dictionary before any of it is compressed.
 	share := min(max(groupSize/int64(4*len(schema.Columns())), 8<<10), 256<<10)
-	options = append(options, schema,
+	options = append(options, pq.NewSchema(schema.Name(), forHive{schema}),
 		pq.DataPageVersion(1), // the library's defaults are newer than many readers
 		pq.DefaultEncoding(&pq.Plain),
 		pq.PageBufferSize(int(share)),
@@ -37,3 +38,34 @@ func (w *writer) endFullGroup() error {
 	w.groupStart = w.Size()
 	return err
 }
+
+// forHive keeps a length only on the types that Parquet defines one for. The library
+// gives one to every number, and Hive 2 then cannot find the column.
+type forHive struct{ pq.Node }
+
+func (n forHive) Type() pq.Type {
+	t := n.Node.Type()
+	if n.Leaf() && t.Kind() != pq.FixedLenByteArray {
+		return lengthless{t}
+	}
+	return t
+}
+
+func (n forHive) Fields() (fields []pq.Field) {
+	for _, field := range n.Node.Fields() {
+		fields = append(fields, hiveField{forHive{field}, field})
+	}
+	return fields
+}
+
+type hiveField struct {
+	forHive
+	field pq.Field
+}
+
+func (f hiveField) Name() string                           { return f.field.Name() }
+func (f hiveField) Value(base reflect.Value) reflect.Value { return f.field.Value(base) }
+
+type lengthless struct{ pq.Type }
+
+func (lengthless) Length() int { return 0 }
