@@ -17,6 +17,9 @@ func init() {
 	baselines["bare"] = func(args []string) error { return bareLoop(args[0], args[1]) }
 }
 
+// dayNumber counts days in workload.Zone.
+func dayNumber(ms int64) int64 { return (ms + 8*3600_000) / 86400_000 }
+
 // bareLoop is the main job at its plainest: gjson's Valid and Get on one goroutine, and no durability.
 func bareLoop(in, out string) error {
 	f, err := os.Open(in)
@@ -31,7 +34,7 @@ func bareLoop(in, out string) error {
 			continue
 		}
 		ms := gjson.Get(line, "ts").Int()
-		day := (ms + 8*3600_000) / 86400_000
+		day := dayNumber(ms)
 		if days[day] == nil {
 			f, err := os.Create(filepath.Join(out, time.UnixMilli(ms).In(workload.Zone).Format(time.DateOnly)))
 			if err != nil {

@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -20,7 +18,7 @@ func init() {
 	rows = append(rows,
 		row{name: "format/parquet-10-columns", against: "main/folder", run: toParquet},
 		row{name: "format/parquet-default-columns", against: "main/folder", run: toFolder(mainShape, rig.Parquet)},
-		row{name: "store/s3", against: "main/folder", needs: "TESTBED_S3", run: toS3},
+		row{name: "store/s3", against: "main/folder", needs: "TESTBED_S3", run: func(t *trial) usage { return t.toS3(mainShape(), bed.S3Env(t.dir)) }},
 	)
 }
 
@@ -39,40 +37,31 @@ func (t *trial) verifyColumns() {
 		UID  int64  `parquet:"uid,optional"`
 		Item string `parquet:"item,optional"`
 	}
-	add := func(days workload.Days, day string, r sampled) {
-		digest := days[day]
-		digest.Add(fmt.Append(nil, r))
-		days[day] = digest
-	}
 	want, got := workload.Days{}, workload.Days{}
-	must(workload.EachLine(t.in.dir, func(_ string, line []byte) {
-		if gjson.ValidBytes(line) {
-			v := gjson.GetManyBytes(line, "ts", "id", "common.uid", "page.item")
-			add(want, time.UnixMilli(v[0].Int()).In(workload.Zone).Format(time.DateOnly), sampled{v[1].Int(), v[2].Int(), v[3].Str})
-		}
-	}))
+	t.eachValid(nil, func(day string, line []byte) {
+		v := gjson.GetManyBytes(line, "id", "common.uid", "page.item")
+		want.Add(day, fmt.Append(nil, sampled{v[0].Int(), v[1].Int(), v[2].Str}))
+	})
 	files, err := filepath.Glob(t.out + "/*/*.parquet")
 	must(err)
 	for _, file := range files {
 		rows, err := parquet.ReadFile[sampled](file)
 		must(err)
 		for _, r := range rows {
-			add(got, filepath.Base(filepath.Dir(file)), r)
+			got.Add(filepath.Base(filepath.Dir(file)), fmt.Append(nil, r))
 		}
 	}
-	if !maps.Equal(got, want) {
-		must(fmt.Errorf("wrong output:\n got %v\nwant %v", got, want))
-	}
+	expectDays(got, want)
 }
 
-func toS3(t *trial) usage {
-	t.read(mainShape())
+func (t *trial) toS3(in shape, env []string) usage {
+	t.read(in)
 	place := fmt.Sprintf("%s/bench-%d", os.Getenv("TESTBED_S3_BUCKET"), time.Now().UnixNano())
 	t.root = "s3a://" + place
 	agent := t.agent([]string{rig.MainJob}, "--once")
-	agent.Env = append(agent.Env, bed.S3Env(t.dir)...)
+	agent.Env = append(agent.Env, env...)
 	used := t.start(agent).wait()
-	t.start(exec.Command(os.Getenv("TESTBED_CTL"), "s3", "rclone", "move", "s3:"+place, t.out)).wait()
+	mustRun(ctl("s3", "rclone", "move", "s3:"+place, t.out))
 	t.verify()
 	return used
 }

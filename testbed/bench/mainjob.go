@@ -21,11 +21,11 @@ func init() {
 			return t.start(baseline("bare", filepath.Join(t.in.dir, "app.0.log"), t.out)).wait()
 		}},
 		row{name: "main/folder", against: "main/bare-gjson-loop", run: toFolder(mainShape)},
-		row{name: "main/folder-gzip", against: "main/folder", run: toFolder(mainShape, rig.Gzip)},
+		row{name: "main/folder-gzip", against: "main/folder", run: withGzipNote(toFolder(mainShape, rig.Gzip))},
 		row{name: "main/folder-file-channel", against: "main/folder", run: toFolder(mainShape, fileChannel)},
-		row{name: "main/hdfs", against: "main/folder", needs: "TESTBED_HDFS", run: toHDFS()},
-		row{name: "main/hdfs-gzip", against: "main/hdfs", needs: "TESTBED_HDFS", run: toHDFS(rig.Gzip)},
-		row{name: "main/hdfs-file-channel", against: "main/hdfs", needs: "TESTBED_HDFS", run: toHDFS(fileChannel)},
+		row{name: "main/hdfs", against: "main/folder", needs: "TESTBED_HDFS", run: toHDFS(byMillrace)},
+		row{name: "main/hdfs-gzip", against: "main/hdfs", needs: "TESTBED_HDFS", run: withGzipNote(toHDFS(byMillrace, rig.Gzip))},
+		row{name: "main/hdfs-file-channel", against: "main/hdfs", needs: "TESTBED_HDFS", run: toHDFS(byMillrace, fileChannel)},
 		row{name: "large/folder-10x", against: "main/folder", run: toFolder(func() shape { return shape{Lines: 10 * *lines} })},
 	)
 }
@@ -41,12 +41,10 @@ func toFolder(in func() shape, keys ...string) func(*trial) usage {
 	}
 }
 
-func toHDFS(keys ...string) func(*trial) usage {
+func toHDFS(run engine, keys ...string) func(*trial) usage {
 	return func(t *trial) usage {
 		t.read(mainShape())
-		cluster := t.useHDFS()
-		used := t.once(append([]string{rig.MainJob}, keys...)...)
-		cluster.fetch()
+		used := inHDFS(run)(t, job{config: append([]string{rig.MainJob}, keys...), want: t.in.days})
 		t.verify()
 		return used
 	}

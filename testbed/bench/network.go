@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,15 +29,15 @@ import (
 
 // The main job with another source, or another sink. The other end runs in this process, and its CPU is not counted.
 func init() {
-	const host, bind, syslog = "host = 127.0.0.1", "bind = 127.0.0.1", "<13>1 2024-03-05T23:59:59.123+08:00 web-1 "
+	const host, bind = "host = 127.0.0.1", "bind = 127.0.0.1"
 	spool := sourceKeys("spooldir", "spoolDir = @IN@", "trackingPolicy = tracker_dir", "trackerDir = @DIR@/notes") // other rows need the files too
 	for _, r := range []row{
 		{name: "source/spooldir", run: toFolder(mainShape, spool)},
 		{name: "source/spooldir-10000-files", run: toFolder(func() shape { return shape{Lines: *lines, Files: min(10_000, *lines)} }, spool)},
 		{name: "source/exec", run: toFolder(mainShape, sourceKeys("exec", "command = cat @IN@/app.0.log"))},
 		{name: "source/netcat", run: listen(mainShape, overTCP(""), "netcat", bind, "max-line-length = 4096")},
-		{name: "source/syslogtcp", run: listen(mainShape, overTCP(syslog), "syslogtcp", host)},
-		{name: "source/multiport_syslogtcp", run: listen(mainShape, overTCP(syslog), "multiport_syslogtcp", host, "ports = 0")},
+		{name: "source/syslogtcp", run: listen(mainShape, overTCP(syslogPrefix), "syslogtcp", host)},
+		{name: "source/multiport_syslogtcp", run: listen(mainShape, overTCP(syslogPrefix), "multiport_syslogtcp", host, "ports = 0")},
 		{name: "source/http", run: listen(mainShape, overHTTP, "http", bind)},
 		{name: "source/avro", run: listen(mainShape, overAvro, "avro", bind)},
 		{name: "sink/avro", run: toAvro},
@@ -49,15 +48,14 @@ func init() {
 	}
 	rows = append(rows,
 		row{name: "source/netcatudp-tenth", run: listen(tenthShape, overUDP(""), "netcatudp", bind)},
-		row{name: "source/syslogudp-tenth", run: listen(tenthShape, overUDP(syslog), "syslogudp", host)},
+		row{name: "source/syslogudp-tenth", run: listen(tenthShape, overUDP(syslogPrefix), "syslogudp", host)},
 		row{name: "source/seq", run: fromSeq},
 		row{name: "sink/http-tenth", run: toHTTP},
 		row{name: "sink/logger-tenth", run: toLogger},
 	)
 }
 
-// tenthShape is for the rows that make a system call for each event.
-func tenthShape() shape { return shape{Lines: *lines / 10} }
+const syslogPrefix = "<13>1 2024-03-05T23:59:59.123+08:00 web-1 "
 
 func sourceKeys(typeName string, keys ...string) string {
 	return "a1.sources.r1.type = " + strings.Join(append([]string{typeName}, keys...), "\na1.sources.r1.")
@@ -75,13 +73,8 @@ var listening = regexp.MustCompile(`msg=listening .*address=(\S+)`)
 func listen(in func() shape, c client, typeName string, keys ...string) func(*trial) usage {
 	return func(t *trial) usage {
 		t.read(in())
-		text, err := os.ReadFile(filepath.Join(t.in.dir, "app.0.log"))
-		must(err)
-		send := c(bytes.Split(text[:len(text)-1], []byte("\n")))
-		p := t.start(t.agent([]string{rig.MainJob, sourceKeys(typeName, append(keys, "port = 0")...)}))
-		p.untilLogged("msg=started")
-		must(send(listening.FindStringSubmatch(p.output())[1]))
-		used := p.stop()
+		send, config := c(t.lines()), []string{rig.MainJob, sourceKeys(typeName, append(keys, "port = 0")...)}
+		used := byMillrace(t, job{config: config, load: func(p *process) { must(send(listening.FindStringSubmatch(p.output())[1])) }})
 		t.verify()
 		return used
 	}
@@ -208,12 +201,6 @@ func fromSeq(t *trial) usage {
 	}
 	expect(got, want)
 	return used
-}
-
-func expect[T comparable](got, want T) {
-	if got != want {
-		must(fmt.Errorf("wrong output: got %v, want %v", got, want))
-	}
 }
 
 // received sums up what a server of ours was sent.

@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"millrace/testbed/rig"
-	"millrace/testbed/workload"
 )
 
 const withPlugin = "a1.sources.r1.interceptors = clean when x"
@@ -26,7 +23,7 @@ func init() {
 			return t.intercept(addStatus, append(lookupKeys, "file = "+table)...)
 		}},
 		row{name: "plugin/lookup-postgres", against: "main/folder", needs: "TESTBED_POSTGRES", run: func(t *trial) usage {
-			mustRun(exec.Command(os.Getenv("TESTBED_CTL"), "postgres", "sql",
+			mustRun(ctl("postgres", "sql",
 				"CREATE TABLE IF NOT EXISTS statuses AS SELECT code, 'status ' || code AS name FROM generate_series(10, 13) code"))
 			return t.intercept(addStatus, append(lookupKeys, "url = "+os.Getenv("TESTBED_POSTGRES"), "table = statuses")...)
 		}},
@@ -39,12 +36,6 @@ func init() {
 }
 
 var lookupKeys = []string{"type = lookup", "key = code", "on = page.status", "columns = name:status_name"}
-
-func mustRun(c *exec.Cmd) {
-	if out, err := c.CombinedOutput(); err != nil {
-		must(fmt.Errorf("%v: %w\n%s", c, err, out))
-	}
-}
 
 func dropCart(line []byte) []byte {
 	if bytes.Contains(line, []byte(`"page_id":"cart"`)) {
@@ -68,19 +59,6 @@ func (t *trial) intercept(expect func(line []byte) []byte, keys ...string) usage
 		config = append(config, "a1.sources.r1.interceptors.x."+key)
 	}
 	used := t.once(config...)
-
-	want := workload.Days{}
-	must(workload.EachLine(t.in.dir, func(_ string, line []byte) {
-		if !gjson.ValidBytes(line) {
-			return
-		}
-		day := time.UnixMilli(gjson.GetBytes(line, "ts").Int()).In(workload.Zone).Format(time.DateOnly)
-		if digest, changed := want[day], expect(line); changed != nil {
-			digest.Add(changed)
-			want[day] = digest
-		}
-	}))
-	t.in = &input{t.in.dir, want}
-	t.verify()
+	t.verifyAs(t.expected(expect))
 	return used
 }

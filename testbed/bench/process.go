@@ -19,6 +19,29 @@ type usage struct {
 	note      string
 }
 
+// noting adds to the note.
+func (u usage) noting(format string, args ...any) usage {
+	u.note = strings.TrimPrefix(u.note+", "+fmt.Sprintf(format, args...), ", ")
+	return u
+}
+
+// mustRun runs a command that is not measured, and returns its output.
+func mustRun(c *exec.Cmd) string {
+	out, err := c.CombinedOutput()
+	if err != nil {
+		must(fmt.Errorf("%v: %w\n%s", c, err, out))
+	}
+	return string(out)
+}
+
+func ctl(args ...string) *exec.Cmd { return exec.Command(os.Getenv("TESTBED_CTL"), args...) }
+
+func goTool(args ...string) *exec.Cmd {
+	c := exec.Command("go", args...)
+	c.Env = append(os.Environ(), "CGO_ENABLED=0")
+	return c
+}
+
 type process struct {
 	cmd     *exec.Cmd
 	logPath string

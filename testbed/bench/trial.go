@@ -1,10 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,8 +25,10 @@ type bench struct {
 
 // input is a folder of logs and the digests of its valid lines.
 type input struct {
-	dir  string
-	days workload.Days
+	dir          string
+	days         workload.Days
+	lines, bytes int64     // of all lines, valid or not
+	gzipped      byteCount // the valid lines under gzip -6, once known
 }
 
 // trial is one run of one row. Its methods end it by panicking with a failure, so that rows read straight through.
@@ -72,17 +74,38 @@ func (b *bench) try(r row) (used usage, err error) {
 // mainShape is the main job's workload.
 func mainShape() shape { return shape{Lines: *lines} }
 
-// read makes s the trial's input, writing it if no earlier trial has, and brings it into the page cache.
+// quarterShape and tenthShape are for rows that would take too long with all of it.
+func quarterShape() shape { return shape{Lines: *lines / 4} }
+func tenthShape() shape   { return shape{Lines: *lines / 10} }
+
+// read makes s the trial's input, and brings it into the page cache. The shapes that many rows
+// share are written once; any other goes when the trial ends.
 func (t *trial) read(s shape) {
-	if t.inputs[s] == nil {
-		dir, err := os.MkdirTemp(t.bench.dir, "in")
+	if t.in = t.inputs[s]; t.in == nil {
+		t.in = &input{}
+		parent := t.dir
+		shared := s == mainShape() || s == quarterShape() || s == tenthShape()
+		if shared {
+			parent = t.bench.dir
+		}
+		var err error
+		t.in.dir, err = os.MkdirTemp(parent, "in")
 		must(err)
-		days, err := s.Write(dir)
+		t.in.days, err = s.Write(t.in.dir)
 		must(err)
-		t.inputs[s] = &input{dir, days}
+		if shared {
+			t.inputs[s] = t.in
+		}
 	}
-	t.in = t.inputs[s]
-	must(workload.EachLine(t.in.dir, func(string, []byte) {}))
+	var all workload.Digest
+	must(workload.EachLine(t.in.dir, func(_ string, line []byte) { all.Add(line) }))
+	t.in.lines, t.in.bytes = all.Lines, all.Bytes
+}
+
+// lines returns all the lines of the input.
+func (t *trial) lines() (all [][]byte) {
+	must(workload.EachLine(t.in.dir, func(_ string, line []byte) { all = append(all, bytes.Clone(line)) }))
+	return all
 }
 
 // write saves text in the scratch folder, with @IN@, @OUT@ and @DIR@ filled in, and returns its path.
@@ -119,15 +142,6 @@ func baseline(name string, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	must(err)
 	return exec.Command(self, append([]string{name}, args...)...)
-}
-
-// verify fails the trial unless out holds each valid line of the input once, in its own day.
-func (t *trial) verify() {
-	got, err := workload.Read(t.out)
-	must(err)
-	if !maps.Equal(got, t.in.days) {
-		must(fmt.Errorf("wrong output:\n got %v\nwant %v", got, t.in.days))
-	}
 }
 
 // stored returns the size of all that is in out.
