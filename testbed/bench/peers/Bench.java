@@ -55,6 +55,7 @@ public class Bench {
   /** Says when a counter has reached its goal. Flume's own HTTP monitor cannot be kept to loopback. */
   public static class Finish extends TimerTask implements MonitorService {
     private Context keys;
+    private long last, stalls;
 
     public void run() {
       MBeanServer server = ManagementFactory.getPlatformMBeanServer();
@@ -65,6 +66,12 @@ public class Bench {
         }
       } catch (JMException e) {
         e.printStackTrace();
+        Runtime.getRuntime().halt(1);
+      }
+      stalls = count == last ? stalls + 1 : 0;
+      last = count;
+      if (stalls > 1200) { // Flume runs on without a component that it cannot configure
+        System.out.println("stuck for a minute at " + count + " events");
         Runtime.getRuntime().halt(1);
       }
       if (count >= keys.getLong("goal")) {
