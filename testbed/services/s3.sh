@@ -35,7 +35,8 @@ configure() {
   publish TESTBED_S3_SECRET_KEY "$secret_key"
 }
 
-writable() { echo | action_rclone rcat "s3:$bucket/ready" 2>/dev/null; }
+# Large enough to need a volume, which the master is slow to grant after a start.
+writable() { head -c 1M /dev/zero | action_rclone rcat "s3:$bucket/ready" 2>/dev/null; }
 
 settle() { await "a bucket that takes an object" writable; }
 
