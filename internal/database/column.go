@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"millrace/event/jsonedit"
@@ -35,47 +37,110 @@ func (c Column) IsBinary() bool {
 
 func (c Column) is(types ...string) bool { return slices.Contains(types, c.Type) }
 
-// encode turns what a driver gives into JSON on one line. Decimals keep their digits.
-func (c Column) encode(cell any) []byte {
-	var text []byte
-	switch v := cell.(type) {
+// IsTime reports whether the column holds dates with a time of day.
+func (c Column) IsTime() bool { return c.is("DATETIME", "TIMESTAMP") || c.IsInstant() }
+
+// IsInstant reports whether the column's times have a zone, and so are given in UTC.
+func (c Column) IsInstant() bool { return c.is(instantType) }
+
+const (
+	instantType = "TIMESTAMPTZ"
+	wallLayout  = time.DateTime + ".999999"
+)
+
+// cell turns what a driver gives for one column into JSON on one line, in a buffer that it reuses.
+type cell struct {
+	Column
+	fromText func(out, text []byte) []byte
+	json     []byte
+}
+
+func newCell(c Column) *cell {
+	fromText := jsonedit.AppendString[[]byte]
+	switch {
+	case c.IsBinary():
+		fromText = func(out, text []byte) []byte {
+			return append(base64.StdEncoding.AppendEncode(append(out, '"'), text), '"')
+		}
+	case c.is("BPCHAR"): // padded, which MySQL undoes itself
+		fromText = func(out, text []byte) []byte { return jsonedit.AppendString(out, bytes.TrimRight(text, " ")) }
+	case c.IsNumber():
+		fromText = appendNumber
+	case c.is("JSON", "JSONB"):
+		fromText = appendJSON
+	case c.IsInstant():
+		fromText = appendInstant
+	}
+	return &cell{Column: c, fromText: fromText}
+}
+
+// Scan implements sql.Scanner.
+func (c *cell) Scan(value any) error {
+	out := c.json[:0]
+	switch v := value.(type) {
 	case nil:
-		return []byte("null")
+		out = append(out, "null"...)
+	case int64:
+		out = strconv.AppendInt(out, v, 10)
+	case bool:
+		out = strconv.AppendBool(out, v)
 	case time.Time:
-		return jsonedit.AppendString(nil, c.formatTime(v))
+		out = c.appendTime(out, v)
 	case string:
-		text = []byte(v)
+		out = c.fromText(out, []byte(v))
 	case []byte:
-		if text = v; c.is("BIT") {
-			return new(big.Int).SetBytes(v).Append(nil, 10)
+		if c.Type == "BIT" {
+			out = new(big.Int).SetBytes(v).Append(out, 10)
+		} else {
+			out = c.fromText(out, v)
 		}
 	default:
 		if f, ok := v.(float64); ok && c.is("FLOAT4") {
 			v = float32(f) // or 0.1 would gain digits
 		}
 		if encoded, err := json.Marshal(v); err == nil {
-			return encoded
+			out = append(out, encoded...)
+		} else { // NaN and infinity, spelled as PostgreSQL does for decimals
+			out = jsonedit.AppendString(out, strings.NewReplacer("+", "", "Inf", "Infinity").Replace(fmt.Sprint(v)))
 		}
-		text = fmt.Append(nil, v) // NaN and infinity
 	}
-	var compact bytes.Buffer
-	switch {
-	case c.IsBinary():
-		text = base64.StdEncoding.AppendEncode(nil, text)
-	case c.is("BPCHAR"):
-		text = bytes.TrimRight(text, " ") // padding, which MySQL removes itself
-	case (c.IsNumber() || c.is("JSON", "JSONB")) && json.Compact(&compact, text) == nil:
-		return compact.Bytes()
-	}
-	return jsonedit.AppendString(nil, text)
+	c.json = out
+	return nil
 }
 
-func (c Column) formatTime(t time.Time) string {
+// appendNumber keeps a decimal's digits, but for the zeros that ZEROFILL puts in front.
+func appendNumber(out, text []byte) []byte {
+	for len(text) > 1 && text[0] == '0' && text[1] != '.' {
+		text = text[1:]
+	}
+	if json.Valid(text) {
+		return append(out, text...)
+	}
+	return jsonedit.AppendString(out, text)
+}
+
+func appendJSON(out, text []byte) []byte {
+	if compact := bytes.NewBuffer(out); json.Compact(compact, text) == nil {
+		return compact.Bytes()
+	}
+	return jsonedit.AppendString(out, text)
+}
+
+// appendInstant is for a time that the server gives as text, in UTC.
+func appendInstant(out, text []byte) []byte {
+	if t, err := time.Parse(wallLayout, string(text)); err == nil {
+		return Column{Type: instantType}.appendTime(out, t)
+	}
+	return jsonedit.AppendString(out, text)
+}
+
+func (c Column) appendTime(out []byte, t time.Time) []byte {
+	layout := wallLayout
 	switch c.Type {
 	case "DATE":
-		return t.Format(time.DateOnly)
-	case "TIMESTAMPTZ":
-		return t.UTC().Format(time.RFC3339Nano)
+		layout = time.DateOnly
+	case instantType:
+		t, layout = t.UTC(), time.RFC3339Nano
 	}
-	return t.Format(time.DateTime + ".999999")
+	return append(t.AppendFormat(append(out, '"'), layout), '"')
 }

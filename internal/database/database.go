@@ -9,6 +9,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -25,6 +26,14 @@ type dialect struct {
 	connector           func(a address, password func() (string, error)) (driver.Connector, error)
 	code                func(error) string // the server's code for an error, or ""
 	noTable, badValue   []string           // codes
+
+	// For Stream and Table:
+	setUp      string            // the statement that readies a session
+	types      map[string]string // what that makes of some types
+	bigInteger string            // the type to cast a 64-bit parameter to
+	utc        string            // follows a time to say that it is in UTC
+	// primaryKey asks for the Column_name of each part of a quoted table's primary key.
+	primaryKey func(table string) (statement string, parameters []string)
 }
 
 // Errors of Query that trying again will not mend.
@@ -107,47 +116,37 @@ func (db *DB) Placeholders(n int) string {
 
 // Query runs a statement, calls use with the JSON text of each row's values, and returns the result's columns.
 func (db *DB) Query(ctx context.Context, statement string, parameters []string, use func(values [][]byte)) ([]Column, error) {
-	columns, err := db.query(ctx, statement, parameters, use)
+	result, err := db.pool.QueryContext(ctx, statement, arguments(parameters)...)
+	if err != nil {
+		return nil, db.explain(ctx, err)
+	}
+	rows, err := db.newRows(ctx, result, nil)
+	if err != nil {
+		return nil, err
+	}
+	return rows.columns, rows.Each(use)
+}
+
+func arguments(parameters []string) []any {
+	all := make([]any, len(parameters))
+	for i, p := range parameters {
+		all[i] = p
+	}
+	return all
+}
+
+// explain says which database an error is from, and of what kind it is.
+func (db *DB) explain(ctx context.Context, err error) error {
+	if errors.Is(err, io.EOF) { // which a caller could take for the end of its input
+		err = fmt.Errorf("the connection was lost: %s", err.Error())
+	}
 	switch code := db.dialect.code(err); {
-	case err == nil:
-		return columns, nil
 	case slices.Contains(db.dialect.noTable, code):
 		err = fmt.Errorf("%w: %w", ErrNoTable, err)
 	case slices.Contains(db.dialect.badValue, code):
 		err = fmt.Errorf("%w: %w", ErrBadValue, err)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		err = fmt.Errorf("no answer in time: %w", err)
 	}
-	return nil, fmt.Errorf("%v: %w", db, err)
-}
-
-func (db *DB) query(ctx context.Context, statement string, parameters []string, use func([][]byte)) ([]Column, error) {
-	arguments := make([]any, len(parameters))
-	for i, p := range parameters {
-		arguments[i] = p
-	}
-	rows, err := db.pool.QueryContext(ctx, statement, arguments...)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	types, err := rows.ColumnTypes()
-	if err != nil {
-		return nil, err
-	}
-	columns, cells, targets := make([]Column, len(types)), make([]any, len(types)), make([]any, len(types))
-	for i, t := range types {
-		columns[i], targets[i] = Column{t.Name(), strings.TrimPrefix(t.DatabaseTypeName(), "UNSIGNED ")}, &cells[i]
-	}
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return nil, err
-		}
-		values := make([][]byte, len(cells))
-		for i, cell := range cells {
-			values[i] = columns[i].encode(cell)
-		}
-		use(values)
-	}
-	return columns, rows.Err()
+	return fmt.Errorf("%v: %w", db, err)
 }

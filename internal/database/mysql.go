@@ -30,6 +30,14 @@ var mySQL = dialect{
 	},
 	noTable:  []string{"1146"},
 	badValue: []string{"1267", "1270", "1271", "1525", "3854", "3988"}, // characters that the column's set lacks, or a bad date
+
+	// The server drops a client that pauses for net_write_timeout, which is a minute unless set.
+	setUp:      "SET NAMES utf8mb4, time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit = 18446744073709551615",
+	types:      map[string]string{"TIMESTAMP": instantType},
+	bigInteger: "SIGNED",
+	primaryKey: func(table string) (string, []string) {
+		return "SHOW KEYS FROM " + table + " WHERE Key_name = 'PRIMARY'", nil
+	},
 }
 
 func mySQLConnector(a address, password func() (string, error)) (driver.Connector, error) {

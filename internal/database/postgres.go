@@ -30,6 +30,13 @@ var postgres = dialect{
 	},
 	noTable:  []string{"42P01", "3F000"},
 	badValue: []string{"22P02", "22003", "22007", "22008", "22009", "22021", "22023", "22P05"}, // text that the column's type or encoding cannot hold
+
+	setUp:      "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3",
+	bigInteger: "BIGINT", utc: "+00",
+	primaryKey: func(table string) (string, []string) {
+		return `SELECT attname AS "Column_name" FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+			WHERE indrelid = CAST($1 AS regclass) AND indisprimary ORDER BY attnum`, []string{table}
+	},
 }
 
 func postgresConnector(a address, password func() (string, error)) (driver.Connector, error) {
