@@ -84,24 +84,28 @@ func (o *Options) Size(key, fallback, meaning string) int64 {
 	})
 }
 
+var unitNames = map[time.Duration]string{time.Millisecond: "milliseconds", time.Second: "seconds"}
+
 // Duration declares a length of time, such as 90s, 10m or 7d. A bare number counts in unit.
 func (o *Options) Duration(key, fallback string, unit time.Duration, meaning string) time.Duration {
-	bare := map[time.Duration]string{time.Millisecond: "milliseconds", time.Second: "seconds"}[unit]
-	option := Option{Key: key, Type: "duration, or " + bare, Default: fallback, Meaning: meaning}
-	return Typed(o, option, func(text string) (time.Duration, error) {
-		digits, scale := text, unit
-		if days, ok := strings.CutSuffix(text, "d"); ok {
-			digits, scale = days, 24*time.Hour
-		}
-		if n, err := strconv.ParseUint(digits, 10, 63); err == nil {
-			const century = 100 * 365 * 24 * time.Hour // as good as never, and safe to add to a time
-			return min(time.Duration(n), century/scale) * scale, nil
-		}
-		if d, err := time.ParseDuration(text); err == nil && d >= 0 {
-			return d, nil
-		}
-		return 0, fmt.Errorf("expected a number of %s, or a duration such as 90s, 10m or 7d", bare)
-	})
+	option := Option{Key: key, Type: "duration, or " + unitNames[unit], Default: fallback, Meaning: meaning}
+	return Typed(o, option, func(text string) (time.Duration, error) { return ParseDuration(text, unit) })
+}
+
+// ParseDuration reads the text of a Duration.
+func ParseDuration(text string, unit time.Duration) (time.Duration, error) {
+	digits, scale := text, unit
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		digits, scale = days, 24*time.Hour
+	}
+	if n, err := strconv.ParseUint(digits, 10, 63); err == nil {
+		const century = 100 * 365 * 24 * time.Hour // as good as never, and safe to add to a time
+		return min(time.Duration(n), century/scale) * scale, nil
+	}
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf("expected a number of %s, or a duration such as 90s, 10m or 7d", unitNames[unit])
 }
 
 // Regexp declares a regular expression in Java's syntax, to be searched for. It is nil if not set.

@@ -38,6 +38,7 @@ import (
 	_ "millrace/source/netcat"
 	_ "millrace/source/seq"
 	_ "millrace/source/spooldir"
+	_ "millrace/source/sql"
 	_ "millrace/source/syslog"
 	_ "millrace/source/taildir"
 )
