@@ -72,6 +72,8 @@ func (l *simLogs) finish() {
 	l.unfinished = ""
 }
 
+func (l *simLogs) review(map[string][]string) {}
+
 func (l *simLogs) rotate() {
 	defer func() { must(l.disk.Sync("/logs")) }()
 	if l.copied {

@@ -246,6 +246,7 @@ func (s *sim) check() error {
 			return nil
 		})
 	}
+	s.app.review(o.arrived)
 	for _, line := range slices.Sorted(maps.Keys(s.logs.fate)) {
 		if want, got := s.logs.fate[line], o.arrived[line]; !slices.Equal(got, []string{want.folder}) && (got != nil || !want.optional) {
 			o.failf("%s is in %q, and should be in %q", line, got, want.folder)

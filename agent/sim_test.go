@@ -29,6 +29,7 @@ type sim struct {
 	random *rand.Rand
 	disk   *memfs.FS // as the application and the checks see it
 	logs   *simLogs
+	app    application
 	output *simOutput
 	config string
 
@@ -49,6 +50,16 @@ type scenario struct {
 	onSync  func(memfs.Op) bool // false makes the sync do nothing
 	forget  bool                // drop the "uploaded" record
 	verbose io.Writer
+	input   func(*sim) application // in place of the logs; it may add to the configuration
+}
+
+// application makes the agent's input, and enters in sim.logs.fate what must become of it.
+type application interface {
+	write()
+	rotate()
+	finish()
+	// review sees what has arrived, before that is compared with the fates.
+	review(arrived map[string][]string)
 }
 
 type simProcess struct {
@@ -92,6 +103,9 @@ func newSim(sc scenario) *sim {
 		a1.sinks.k1.hdfs.%s`,
 		s.pick("app.log", "app.*"), s.pick("memory", "file\na1.channels.c1.maxFileSize = 1000"), s.output.endpoint,
 		s.pick("DataStream", "Parquet", "CompressedStream\na1.sinks.k1.hdfs.codeC = gzip"), s.pick("rollCount = 7", "rollInterval = 3", "rollInterval = 300"))
+	if s.app = s.logs; sc.input != nil {
+		s.app = sc.input(s)
+	}
 	return s
 }
 
@@ -143,7 +157,7 @@ func (s *sim) fault(op memfs.Op) (err error) {
 // run plays the scenario and returns what is wrong with the outcome.
 func (s *sim) run() error {
 	s.calm = true
-	s.logs.write()
+	s.app.write()
 	for s.process == nil || !s.process.flows[0].recovered || !s.process.flows[len(s.process.flows)-1].recovered {
 		s.step() // the guarantees begin with the first start
 	}
@@ -152,9 +166,9 @@ func (s *sim) run() error {
 		time.Sleep(time.Duration(1+s.random.IntN(400)) * time.Millisecond)
 		switch s.random.IntN(12) {
 		case 0, 1:
-			s.logs.write()
+			s.app.write()
 		case 2:
-			s.logs.rotate()
+			s.app.rotate()
 		case 3:
 			s.output.disturb()
 		default:
@@ -166,7 +180,7 @@ func (s *sim) run() error {
 	}
 
 	s.calm = true
-	s.logs.finish()
+	s.app.finish()
 	for range 2 { // what the first round counted as done must stay done
 		if err := s.drain(); err != nil {
 			return err
@@ -189,8 +203,8 @@ func (s *sim) crash(keepCache bool) {
 	s.dead, s.process = false, nil
 	for !s.calm && s.oneIn(2) { // the application does not wait for the agent
 		time.Sleep(time.Second)
-		s.logs.write()
-		s.logs.rotate()
+		s.app.write()
+		s.app.rotate()
 		s.output.disturb()
 	}
 }
