@@ -73,7 +73,7 @@ func (t *trial) publish() {
 
 func bucketsCommand(t *trial) usage {
 	t.publish()
-	used, output := t.command("buckets", "--json", t.out)
+	used, output := t.command("buckets", "--json", t.root)
 	var events int64
 	for bucket := range strings.Lines(output) {
 		events += gjson.Get(bucket, "events").Int()
@@ -84,7 +84,7 @@ func bucketsCommand(t *trial) usage {
 
 func auditCommand(t *trial) usage {
 	t.publish()
-	used, _ := t.command("audit", t.out)
+	used, _ := t.command("audit", t.root)
 	t.verify()
 	return used
 }
@@ -97,7 +97,7 @@ func compactCommand(t *trial) usage {
 		return len(files)
 	}
 	before := count()
-	used, output := t.command("compact", t.out)
+	used, output := t.command("compact", t.root)
 	if count() >= before {
 		must(fmt.Errorf("nothing was merged:\n%s", output))
 	}
