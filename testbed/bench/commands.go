@@ -91,6 +91,9 @@ func auditCommand(t *trial) usage {
 
 func compactCommand(t *trial) usage {
 	t.publish()
+	for day := range t.in.days { // the agent marks no day from before its first start
+		t.write(filepath.Join("out", day, "_SUCCESS"))
+	}
 	count := func() int {
 		files, err := filepath.Glob(filepath.Join(t.out, "2*", "[^_.]*"))
 		must(err)
