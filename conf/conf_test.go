@@ -73,7 +73,8 @@ func TestProblems(t *testing.T) {
 	check(k+`regex = a\.log`, `x.conf:4: warning: a1.sinks.k1.regex: a single backslash vanishes in this format, so \. is read as .`)
 	check(k+"threads = 4", "x.conf:4: note: a1.sinks.k1.threads: has no effect. Why.")
 	check("hunter2", "x.conf:4: warning: this line is not a setting")
-	check("a1.sinks.k9.password.file = hunter2", "x.conf:4: warning: a1.sinks.k9.password.file: unknown key, or a key of a component that is not listed")
+	check("a1.sinks.k9.password.file = hunter2", "x.conf:4: warning: a1.sinks.k9.password.file: ignored, because a1.sinks does not list this component")
+	check("a1.sinks.k2.round = true", "x.conf:4: warning: a1.sinks.k2.round: ignored, because a1.sinks does not list")
 	for typo, key := range map[string]string{"batchSize": "hdfs.batchSize", "keepAlive": "keep-alive", "hdfs.rollsize": "hdfs.rollSize", "kafka.group.id": "kafka.consumer.group.id"} {
 		check(k+typo+" = 1", "x.conf:4: warning: "+k+typo+": unknown key, ignored; did you mean "+k+key+"?")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +63,11 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// A value that is not declared secret may hold a password all the same: in a URL, or from a line that was joined to it.
+var credentials = regexp.MustCompile(`(://)[^\s"/@:]*:[^\s"]*(@)|(?i:((?:password|secret)[\w.-]*\s*=\s*)(?:\\.|[^\s"&;])+)`)
+
 func (f *File) report(severity Severity, key string, line int, message string) {
+	message = credentials.ReplaceAllString(message, "$1$3***$2")
 	f.Problems = append(f.Problems, Problem{severity, f.Path, line, key, message})
 }
 
@@ -83,18 +88,36 @@ func (f *File) WarnUnused(agent string) {
 	for _, key := range slices.Sorted(maps.Keys(f.entries)) {
 		e := f.entries[key]
 		owner, _, _ := strings.Cut(key, ".")
-		if e.used || owner != agent && slices.Contains(agents, owner) {
+		if e.used || e.referenced || owner != agent && slices.Contains(agents, owner) {
 			continue
 		}
-		switch likely := f.likelyKey(key); {
+		switch likely, list := f.likelyKey(key), f.listLacking(key); {
+		case list != "": // the likeliest key would be another component's
+			f.report(Warning, key, e.line, "ignored, because "+list+" does not list this component")
 		case likely != "":
 			f.report(Warning, key, e.line, "unknown key, ignored; did you mean "+likely+"?")
 		case owner == agent:
-			f.report(Warning, key, e.line, "unknown key, or a key of a component that is not listed; ignored")
+			f.report(Warning, key, e.line, "unknown key, ignored")
 		default: // not quoted: a stray paste may be a password
 			f.report(Warning, "", e.line, "this line is not a setting of any agent; ignored")
 		}
 	}
+}
+
+// listLacking returns the list, such as a1.sinks, that should name the component which key belongs to, and does not.
+func (f *File) listLacking(key string) string {
+	parts := strings.Split(key, ".")
+	for _, at := range []int{2, 4} { // a component, then an interceptor
+		if len(parts) <= at+1 {
+			break
+		}
+		list, own := strings.Join(parts[:at], "."), strings.Join(parts[:at+1], ".")+"."
+		inUse := slices.ContainsFunc(f.declared, func(d string) bool { return strings.HasPrefix(d, own) })
+		if !inUse && slices.Contains(f.declared, list) {
+			return list
+		}
+	}
+	return ""
 }
 
 // likelyKey finds the declared key that key misspells, or gives with a part too few or too many.

@@ -28,11 +28,11 @@ type File struct {
 }
 
 type entry struct {
-	value  string
-	line   int
-	used   bool
-	doubts []string // said only if the key is used
-	fault  string
+	text, value      string // before and after ${...} is expanded
+	line             int
+	used, referenced bool     // by a component; by another value
+	doubts           []string // said only if the key is used
+	fault            string
 }
 
 // Load reads and parses the file at path.
@@ -70,6 +70,7 @@ func Parse(path, text string) *File {
 		}
 		f.add(logical.String()+line, number)
 	}
+	f.substitute()
 	return f
 }
 
@@ -102,9 +103,8 @@ func (f *File) add(line string, number int) {
 	if lost != 0 {
 		e.doubts = append(e.doubts, fmt.Sprintf(`a single backslash vanishes in this format, so \%c is read as %[1]c; write \\%[1]c to keep it`, lost))
 	}
-	value, e.fault = substitute(value)
-	e.value = strings.TrimFunc(value, func(r rune) bool { return r <= ' ' || strings.ContainsRune(blanks, r) })
-	if earlier := f.entries[key]; earlier != nil && earlier.value != e.value {
+	e.text = value
+	if earlier := f.entries[key]; earlier != nil && trim(earlier.text) != trim(e.text) {
 		e.doubts = append(e.doubts, fmt.Sprintf("also set on line %d; the last one counts", earlier.line))
 	}
 	f.entries[key] = e
@@ -114,6 +114,10 @@ func (f *File) add(line string, number int) {
 const blanks = " \t\f\u00a0\u3000"
 
 func trimBlanks(s string) string { return strings.TrimLeft(s, blanks) }
+
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' || strings.ContainsRune(blanks, r) })
+}
 
 func firstRune(s string) rune {
 	r, _ := utf8.DecodeRuneInString(s)
