@@ -23,6 +23,9 @@ type Channel struct {
 	// Undelivered is for a channel that keeps its events on this host. It counts
 	// those that a stored state still holds, so that none are stranded.
 	Undelivered func(state map[string][]byte) int64
+	// CheckUse, if set, is told whether sources fill the channel and sinks drain
+	// it, and may report problems with its options.
+	CheckUse func(filled, drained bool)
 }
 
 // DefaultBuffer keeps every core busy; more would only add to the memory used.

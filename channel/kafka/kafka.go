@@ -34,6 +34,7 @@ func configure(o *conf.Options) channel.Channel {
 
 	var written atomic.Bool
 	return channel.Channel{
+		CheckUse: func(filled, drained bool) { kafka.CheckHalves(o, filled, drained) },
 		In: produce.New(o, produce.Config{Brokers: brokers, Topic: topic, Avro: avro,
 			Watermarks: watermarks, ExactlyOnce: exactlyOnce, TransactionPrefix: prefix, Ended: func() { written.Store(true) }}),
 		Out: consume.New(o, consume.Config{Brokers: brokers, Topics: []string{topic}, Avro: avro,

@@ -3,7 +3,9 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +43,27 @@ func parseJAAS(text string) (*loginModule, error) {
 		return nil, err
 	}
 	return parseLoginModule(tokens)
+}
+
+// loadJAAS reads the KafkaClient entry of a JAAS file.
+func loadJAAS(path string) (*loginModule, error) {
+	if path == "" {
+		return nil, errors.New("missing; add this key, or name a JAAS file that has a KafkaClient { } entry with -Djava.security.auth.login.config")
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("missing, and the JAAS file cannot be read: %w", err)
+	}
+	tokens, err := jaasTokens(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for i := range tokens {
+		if rest := tokens[i:]; len(rest) > 2 && unquote(rest[0]) == "KafkaClient" && rest[1] == "{" && slices.Contains(rest, "}") {
+			return parseLoginModule(rest[2:slices.Index(rest, "}")])
+		}
+	}
+	return nil, fmt.Errorf("missing, and %s has no KafkaClient { } entry; add one of the two", path)
 }
 
 func parseLoginModule(tokens []string) (*loginModule, error) {

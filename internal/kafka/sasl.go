@@ -45,10 +45,12 @@ func (c client) saslKeys() saslKeys {
 
 // mechanism is nil after an error.
 func (k saslKeys) mechanism() sasl.Mechanism {
+	if !k.IsSet(k.prefix + jaasName) {
+		var err error
+		k.module, err = loadJAAS(conf.Property("java.security.auth.login.config"))
+		k.blame(jaasName, err)
+	}
 	if k.module == nil {
-		if !k.IsSet(k.prefix + jaasName) {
-			k.Errorf(k.prefix+jaasName, "missing; add this key. If Flume had a JAAS file, its value is what stands between the braces of KafkaClient { }")
-		}
 		return nil
 	}
 	build := k.password

@@ -17,7 +17,7 @@ var securityName = regexp.MustCompile(`(?i)(^|\.)(ssl|sasl|security)[._]`)
 // connection less protected than its author meant is an error.
 func (c client) security() (opts []kgo.Opt) {
 	first := len(c.Declared)
-	protocol := c.Choice(c.prefix+"security.protocol", "Whether connections are encrypted (SSL), and whether the client logs in (SASL).",
+	protocol := c.Choice(c.prefix+protocolKey, "Whether connections are encrypted (SSL), and whether the client logs in (SASL).",
 		"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 	encryption, login := c.tlsKeys(), c.saslKeys()
 	var known []string

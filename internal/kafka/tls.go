@@ -1,12 +1,14 @@
 package kafka
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"slices"
 
 	"millrace/conf"
 	"millrace/internal/keystore"
+	"millrace/internal/tlsconf"
 )
 
 // tlsKeys are the ssl.* keys.
@@ -30,6 +32,13 @@ func (c client) store(name, meaning string) store {
 	}
 }
 
+// fallBack takes the process's store if the configuration names none, as Flume does.
+func (s *store) fallBack(which string) {
+	if location, password, kind := tlsconf.Fallback(which); s.location == "" && location != "" {
+		*s = store{location, kind, cmp.Or(s.password, password)}
+	}
+}
+
 func (c client) tlsKeys() tlsKeys {
 	k := tlsKeys{
 		client:      c,
@@ -42,6 +51,12 @@ func (c client) tlsKeys() tlsKeys {
 		newest:      c.Choice(c.prefix+"ssl.protocol", "The newest version of TLS to use.", "TLSv1.3", "TLSv1.2", "TLS"),
 		versions:    c.List(c.prefix+"ssl.enabled.protocols", "The versions of TLS to use. Those before TLSv1.2 never are."),
 		suites:      c.List(c.prefix+"ssl.cipher.suites", "The cipher suites to use, by their standard names. Naming one of TLS 1.3 allows all three."),
+	}
+	if k.authorities == "" {
+		k.trust.fallBack("truststore")
+	}
+	if k.key == "" {
+		k.identity.fallBack("keystore")
 	}
 	identification := c.prefix + "ssl.endpoint.identification.algorithm"
 	c.Choice(identification, "With an empty value, a broker's certificate need not name its host.", "https")

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"millrace/conf"
@@ -25,13 +26,29 @@ type Settings struct {
 type store struct{ path, kind, password string }
 
 // declareStore declares the keys of the "keystore" or the "truststore".
-func declareStore(o *conf.Options, key, variable, meaning string) store {
-	variable = "FLUME_SSL_" + variable
-	return store{
-		path:     cmp.Or(o.String(key, "", meaning+" The default is `$"+variable+"_PATH`."), os.Getenv(variable+"_PATH")),
-		password: cmp.Or(o.Secret(key+"-password", "Its password. The default is `$"+variable+"_PASSWORD`."), os.Getenv(variable+"_PASSWORD")),
-		kind:     cmp.Or(o.String(key+"-type", "", "JKS, PKCS12 or PEM; any of these is known by its content. The default is `$"+variable+"_TYPE`."), os.Getenv(variable+"_TYPE")),
+func declareStore(o *conf.Options, key, meaning string) store {
+	property, variable := fallbackNames(key)
+	fallback := func(suffix, variableSuffix string) string {
+		return " The default is `-D" + property + suffix + "`, then `$" + variable + variableSuffix + "`."
 	}
+	path, password, kind := Fallback(key)
+	return store{
+		path:     cmp.Or(o.String(key, "", meaning+fallback("", "_PATH")), path),
+		password: cmp.Or(o.Secret(key+"-password", "Its password."+fallback("Password", "_PASSWORD")), password),
+		kind:     cmp.Or(o.String(key+"-type", "", "JKS, PKCS12 or PEM; any of these is known by its content."+fallback("Type", "_TYPE")), kind),
+	}
+}
+
+func fallbackNames(key string) (property, variable string) {
+	return "javax.net.ssl." + strings.Replace(key, "store", "Store", 1), "FLUME_SSL_" + strings.ToUpper(key)
+}
+
+// Fallback returns the process's "keystore" or "truststore", for a component that names none.
+func Fallback(key string) (path, password, kind string) {
+	property, variable := fallbackNames(key)
+	return cmp.Or(conf.Property(property), os.Getenv(variable+"_PATH")),
+		cmp.Or(conf.Property(property+"Password"), os.Getenv(variable+"_PASSWORD")),
+		cmp.Or(conf.Property(property+"Type"), os.Getenv(variable+"_TYPE"))
 }
 
 // Server declares a listener's keys.
@@ -45,7 +62,7 @@ func HTTPServer(o *conf.Options) Settings {
 
 func server(o *conf.Options, enabled bool, password string, excluded []string) Settings {
 	s := Settings{enabled: o.Bool("ssl", false, "Accepts only TLS connections.") || enabled}
-	s.store = declareStore(o, "keystore", "KEYSTORE", "The file with the server's key and certificate.")
+	s.store = declareStore(o, "keystore", "The file with the server's key and certificate.")
 	if !o.IsSet("keystore-password") {
 		s.store.password = cmp.Or(password, s.store.password)
 	}
@@ -59,7 +76,7 @@ func server(o *conf.Options, enabled bool, password string, excluded []string) S
 // Client declares the keys of a sink that connects to such a listener.
 func Client(o *conf.Options) Settings {
 	s := Settings{client: true, enabled: o.Bool("ssl", false, "Connects with TLS.")}
-	s.store = declareStore(o, "truststore", "TRUSTSTORE", "The file with the certificates to trust, instead of the system's.")
+	s.store = declareStore(o, "truststore", "The file with the certificates to trust, instead of the system's.")
 	s.trustAll = o.Bool("trust-all-certs", false, "Accepts any certificate, and so any server.")
 	s.verifyName = o.Bool("verify-hostname", false, "Requires the server's name in a certificate from `truststore` too. With the system's certificates it is always required.")
 	s.policy = declarePolicy(o, nil)

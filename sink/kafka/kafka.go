@@ -34,5 +34,6 @@ func configure(o *conf.Options) sink.Sink {
 	c.Watermarks = o.Bool("watermarks", false, "Tells collectors how far this host has come, so that it holds a day open while it is behind.")
 	c.ExactlyOnce, c.TransactionPrefix = kafka.ExactlyOnce(o), kafka.TransactionPrefix(o)
 	o.Ignored("A transaction covers one checkpoint, whatever its size.", "flumeBatchSize", "batchSize")
+	kafka.OnlyProducer(o)
 	return produce.New(o, c)
 }

@@ -40,5 +40,6 @@ func configure(o *conf.Options) source.Source {
 	c.Watermarks = o.Bool("watermarks", true, "With hdfs.successMarker, waits for the log hosts that post watermarks.")
 	c.ExactlyOnce, c.TransactionPrefix = kafka.ExactlyOnce(o), kafka.TransactionPrefix(o)
 	o.Ignored("Batches are sized in bytes, and passed on as they come.", "batchSize", "batchDurationMillis", "backoffSleepIncrement", "maxBackoffSleep")
+	kafka.OnlyConsumer(o)
 	return consume.New(o, c)
 }
