@@ -89,6 +89,9 @@ func (plan *Plan) configure(o *conf.Options) {
 	for _, name := range o.List("sinkgroups", "The names of its sink groups.") {
 		plan.configureGroup(o.Under("sinkgroups." + name))
 	}
+	for _, name := range o.List("configfilters", "The names of its config filters. With `configfilters.NAME.type = env`, `${NAME['X']}` is the environment variable X.") {
+		o.Under("configfilters." + name).Skip() // read, or refused, where a value calls the filter
+	}
 	plan.StateDir = o.String("stateDir", "", "Where the agent keeps its state. `--state-dir` overrides it.")
 }
 
@@ -158,28 +161,6 @@ func typeNames[T any](types *component.Registry[T]) (names []string) {
 	return names
 }
 
-func unknownType(kind, name string, known []string, o *conf.Options) string {
-	if nearest := conf.Nearest(name, known); nearest != "" {
-		return "did you mean " + nearest + "?"
-	}
-	if kind == kindInterceptor && strings.Contains(name, ".") {
-		// The same class name means seconds in one shop and milliseconds in the next, so nothing is guessed from it.
-		return strings.ReplaceAll(`millrace cannot run a Java class. Put in its place the lines for what the class does:
-  to drop lines that are not JSON:
-    @type = etl
-  to take the time from the event:
-    @type = event_time
-    @field = ts
-  to copy a field to a header:
-    @type = json_headers
-    @headers.tableName = table
-  to filter, route or edit by any other rule (docs/interceptors.md has recipes):
-    @type = expr
-    @keep = json.level != "debug"`, "@", o.FullKey(""))
-	}
-	return fmt.Sprintf("there is no such %s; the types are %s", kind, strings.Join(known, ", "))
-}
-
 func (plan *Plan) find(kind, name string) *part {
 	if i := slices.IndexFunc(plan.parts, func(p *part) bool { return p.kind == kind && p.name == name }); i >= 0 {
 		return plan.parts[i]
@@ -213,7 +194,11 @@ func (plan *Plan) checkWiring(o *conf.Options) {
 		}
 	}
 	for _, name := range channels {
-		switch p, key := plan.find(kindChannel, name), "channels."+name+".type"; {
+		p, key := plan.find(kindChannel, name), "channels."+name+".type"
+		if p.channel.CheckUse != nil {
+			p.channel.CheckUse(used[kindSource][name], used[kindSink][name])
+		}
+		switch {
 		case p.typeName == "" || used[kindSink][name]:
 		case !used[kindSource][name]:
 			o.Warnf(key, "no source or sink uses this channel")

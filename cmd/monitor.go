@@ -16,20 +16,17 @@ import (
 type monitor struct{ listener net.Listener }
 
 // listenForMonitors takes the port before the agent starts, so that a bad address starts nothing.
-func listenForMonitors(address string) (m monitor, err error) {
+func listenForMonitors(flag, address, wanted string) (m monitor, err error) {
 	if address == "" {
 		return m, nil
 	}
 	if m.listener, err = net.Listen("tcp", address); err != nil {
-		return m, fmt.Errorf("--metrics-addr: %w; give a free HOST:PORT, such as 127.0.0.1:9464", err)
+		return m, fmt.Errorf("%s: %w; give %s", flag, err, wanted)
 	}
 	return m, nil
 }
 
 func (m monitor) serve(a *agent.Agent, log *slog.Logger) {
-	if m.listener == nil {
-		return
-	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(a.Metrics(), promhttp.HandlerOpts{MaxRequestsInFlight: 8, DisableCompression: true}))
 	for path, check := range map[string]func() error{"GET /healthz": a.Healthy, "GET /readyz": a.Ready} {
@@ -41,7 +38,14 @@ func (m monitor) serve(a *agent.Agent, log *slog.Logger) {
 			}
 		})
 	}
-	log.Info("serving metrics", "address", m.listener.Addr().String())
+	m.start(mux, log, "serving metrics")
+}
+
+func (m monitor) start(mux *http.ServeMux, log *slog.Logger, message string) {
+	if m.listener == nil {
+		return
+	}
+	log.Info(message, "address", m.listener.Addr().String())
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = server.Serve(m.listener) }() // ends when the listener closes
 }

@@ -19,7 +19,7 @@ import (
 func Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	context.AfterFunc(ctx, stop) // a second signal kills
-	err := Root().ExecuteContext(ctx)
+	err := withFlumeArgs(Root(), os.Args[1:]).ExecuteContext(ctx)
 	if problems, ok := errors.AsType[conf.Problems](err); ok {
 		fmt.Fprintln(os.Stderr, printable(problems.Error()))
 	} else if err != nil {
@@ -52,16 +52,23 @@ in buckets by the time inside each event. It reads Apache Flume's configuration 
 }
 
 // configFlags name an agent in a file.
-type configFlags struct{ file, name string }
+type configFlags struct {
+	file, name string
+	jvm        jvmFlags
+}
 
 func (f *configFlags) register(c *cobra.Command) {
-	c.Flags().StringVarP(&f.file, "conf-file", "f", "", "the configuration `file`")
+	f.jvm.register(c.Flags())
+	c.Flags().VarP(singleValue{&f.file}, "conf-file", "f", "the configuration `file`")
 	c.Flags().StringVarP(&f.name, "name", "n", "", "the `agent`, if the file has several")
 }
 
 func (f *configFlags) load() (*agent.Plan, error) {
 	if f.file == "" {
 		return nil, errors.New("no configuration; pass -f FILE")
+	}
+	if err := f.jvm.apply(); err != nil {
+		return nil, err
 	}
 	return agent.Load(f.file, f.name)
 }
