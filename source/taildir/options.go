@@ -43,7 +43,7 @@ type settings struct {
 func configure(o *conf.Options) source.Source {
 	t := &tailer{}
 	t.groups = configureGroups(o)
-	t.positionFile = o.String("positionFile", "~/.flume/taildir_position.json", "Flume's positions. The first start goes on from them, if the file exists.")
+	t.positionFile = o.String("positionFile", "~/.flume/taildir_position.json", "Flume's positions. A start goes on from those that Flume has written since the last one. A clean stop writes the file, if it exists or this key is set.")
 	if rest, ok := strings.CutPrefix(t.positionFile, "~/"); ok {
 		t.positionFile = filepath.Join("/", os.Getenv("HOME"), rest)
 	}

@@ -1,12 +1,9 @@
 package taildir
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -29,62 +26,6 @@ func (t *tailer) dateGroups(state map[string][]byte) (fresh []*group, changes []
 		}
 	}
 	return fresh, changes, nil
-}
-
-// flumePosition is an entry of Flume's position file.
-type flumePosition struct {
-	Inode uint64 `json:"inode"`
-	Pos   int64  `json:"pos"`
-	File  string `json:"file"`
-}
-
-func (t *tailer) loadFlumePositions() error {
-	text, err := fsys.ReadFile(t.env.Disk, t.positionFile)
-	if absent(err) || isDenied(err) && !t.positionFileSet {
-		return nil
-	}
-	if err == nil && len(bytes.TrimSpace(text)) > 0 {
-		err = json.Unmarshal(text, &t.flumePositions)
-	}
-	if err != nil {
-		return component.WithRemedy(fmt.Errorf("cannot go on from Flume's positions in %s: %w", t.positionFile, err),
-			"mend the file, or move it away to read every log from its start")
-	}
-	return nil
-}
-
-// takeOverFromFlume puts cursors where Flume stopped, also in files that were rotated since.
-func (t *tailer) takeOverFromFlume() {
-	if len(t.flumePositions) == 0 {
-		return
-	}
-	byInode := map[uint64]*node{}
-	for _, n := range t.nodes {
-		byInode[n.id.Inode] = n
-	}
-	taken := 0
-	for _, p := range t.flumePositions {
-		n, g := byInode[p.Inode], t.groupOf(p.File)
-		origin, err := t.env.Disk.Resolve(p.File)
-		if err != nil {
-			origin = p.File
-		}
-		// Flume keeps no fingerprint, so the name must rule out a reused inode.
-		if n == nil || g == nil || n.gzip || p.Pos < 0 || p.Pos > n.size || n.path != origin && !slices.Contains(shorterNames(n.path), origin) {
-			continue
-		}
-		if n.cursor != nil {
-			t.cursors.remove(n.cursor)
-		}
-		t.bind(t.cursors.add(claim{g, origin, filepath.Clean(p.File)}), n)
-		if err := t.jump(n.cursor, n, p.Pos); err != nil {
-			t.env.Log.Warn("cannot go on from Flume's position, so the file is read from its start", "error", explain(err))
-			continue
-		}
-		n.fromFlume = true
-		taken++
-	}
-	t.env.Log.Info("going on from Flume's positions", "positionFile", t.positionFile, "files", taken)
 }
 
 // skipExisting moves the new cursors of groups that have never run past the last whole line.

@@ -28,6 +28,7 @@ type tailer struct {
 
 	mu       sync.Mutex
 	resumed  bool
+	nowKnown []event.Change // what to remember of Flume's position file, once it has been acted on
 	batches  int64
 	nodes    map[fsys.ID]*node
 	byPath   map[string]*node
@@ -45,9 +46,6 @@ func (t *tailer) Open(env component.Env) error {
 	t.env, t.ready, t.nodes, t.maxOpen = env, make(chan struct{}, 1), map[fsys.ID]*node{}, descriptorBudget()
 	t.gaps = env.Counter(component.Gaps, component.GapsHelp)
 	t.gapBytes = env.Counter("gap_bytes", "Bytes known to be in those gaps.")
-	if len(env.State.Load()) > 0 {
-		return nil
-	}
 	return t.loadFlumePositions()
 }
 
@@ -56,6 +54,12 @@ func (t *tailer) Close() error {
 	defer t.mu.Unlock()
 	for len(t.open) > 0 {
 		t.closeNode(t.open[0])
+	}
+	if !t.resumed {
+		return nil
+	}
+	if err := t.handBackToFlume(); err != nil {
+		t.env.Log.Warn("Flume's position file is not brought up to date, which matters only for a return to Flume", "positionFile", t.positionFile, "error", err)
 	}
 	return nil
 }
@@ -79,16 +83,16 @@ func (t *tailer) Resume(context.Context) error {
 		return err
 	}
 	t.rescan()
-	if len(fresh) > 0 {
+	if len(fresh)+len(t.flumePositions) > 0 {
 		t.takeOverFromFlume()
 		t.skipExisting(fresh)
 		t.rescan()
 	}
 	// No batch is under way, so this need not wait for a checkpoint.
-	if err := t.env.State.Commit(append(changes, t.cursors.changes()...)...); err != nil {
+	if err := t.env.State.Commit(slices.Concat(changes, t.nowKnown, t.cursors.changes())...); err != nil {
 		return err
 	}
-	t.resumed, t.flumePositions = true, nil
+	t.resumed, t.flumePositions, t.nowKnown = true, nil, nil
 	if first {
 		t.logBacklog()
 	}
