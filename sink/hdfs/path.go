@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -91,6 +92,9 @@ func Locate(text string) (store.Location, error) {
 		Settings: store.Settings{Disk: fsys.OS{}, CallTimeout: 30 * time.Second}}, err
 }
 
+// A password with a slash in it, as AWS makes them, ends the authority before its @.
+var notAPort = regexp.MustCompile(`^[^[]*:.*\D`)
+
 // locate divides a path into its store, its root there, and the template below the root.
 func locate(text string) (endpoint, root, below string, err error) {
 	if text == "." || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") {
@@ -107,7 +111,10 @@ func locate(text string) (endpoint, root, below string, err error) {
 			return "", "", "", errors.New("the path names no file system, and Hadoop's configuration has no fs.defaultFS; " +
 				"begin it with hdfs://namenode:8020, or with file:// for the local disk, or set HADOOP_CONF_DIR")
 		}
-		text = strings.TrimSuffix(defaultFS, "/") + text
+		if !strings.HasSuffix(defaultFS, "://") { // as file:// does
+			defaultFS = strings.TrimSuffix(defaultFS, "/")
+		}
+		text = defaultFS + text
 	}
 
 	scheme, rest, found := strings.Cut(text, ":/")
@@ -120,7 +127,7 @@ func locate(text string) (endpoint, root, below string, err error) {
 	}
 	endpoint = strings.ToLower(scheme) + "://" + authority
 	switch {
-	case strings.Contains(authority, "@"):
+	case strings.Contains(authority, "@"), notAPort.MatchString(authority) && strings.Contains(rest, "@"):
 		return "", "", "", errors.New("the URL cannot carry a user or password; set HADOOP_USER_NAME, the Kerberos keys or the fs.s3a keys")
 	case strings.Contains(authority, "%"):
 		return "", "", "", errors.New("escapes work only after the host and port")
