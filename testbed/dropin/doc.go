@@ -1,0 +1,2 @@
+// Package dropin tests millrace in Flume's place: its command line, its configuration files, and taking turns with it.
+package dropin
