@@ -54,6 +54,7 @@ func TestProblems(t *testing.T) {
 		o.Zone("zone", "")
 		o.String("regex", "", "")
 		o.String("kafka.consumer.group.id", "", "")
+		o.List("names", "")
 		o.Secret("password", "")
 		o.Ignored("Why.", "threads")
 		f.WarnUnused("a1")
@@ -63,6 +64,7 @@ func TestProblems(t *testing.T) {
 	}
 	const k = "a1.sinks.k1."
 	check(k+"round = TRUE", "")
+	check(k+`names = "x"`, "x.conf:4: error: a1.sinks.k1.names: quotes are part of the value")
 	check(k+`password = hunter2\d # x`, "")
 	check(k+"round = yes", `x.conf:4: error: a1.sinks.k1.round: cannot use "yes": expected one of true, false`)
 	check(k+"hdfs.rollSize = 0 # never", "x.conf:4: error: a1.sinks.k1.hdfs.rollSize: a # after a value is part of the value")

@@ -183,6 +183,10 @@ func (o *Options) RequiredList(key, meaning string) []string {
 
 func (o *Options) list(option Option) (names []string) {
 	value := trailingComment.ReplaceAllString(o.declare(option), "")
+	if strings.Contains(value, `"`) {
+		o.Errorf(option.Key, "quotes are part of the value in this format; remove them")
+		value = strings.ReplaceAll(value, `"`, "")
+	}
 	for _, name := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
