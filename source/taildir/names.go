@@ -50,3 +50,5 @@ func shorterNames(path string) (paths []string) {
 	}
 	return paths
 }
+
+func namedAfter(path, origin string) bool { return slices.Contains(shorterNames(path), origin) }

@@ -45,8 +45,8 @@ func (t *tailer) compare(c *cursor, n *node) (likeness, error) {
 		return unlike, err
 	case len(tail) == c.tailSize() && xxhash.Sum64(tail) == c.Tail:
 		return whole, nil
-	case len(tail) < c.tailSize() && n.modified <= c.Modified:
-		// The time tells it from a later file that merely begins with the same line.
+	case len(tail) < c.tailSize() && n.modified <= c.Modified && (n.cursor == c || n.isCopy || namedAfter(n.path, c.Origin)):
+		// The time and the name tell it from another file that merely begins with the same line.
 		return part, nil
 	}
 	return unlike, nil
@@ -82,6 +82,9 @@ func (t *tailer) adopt(n *node, least likeness) (adopted bool, err error) {
 	for _, c := range t.kin(n, head) {
 		if c.node != nil || c.unread() || c.Truncated && c.Path == n.path {
 			continue
+		}
+		if n.cursor == nil && c.Offset <= int64(c.HeadSize) && !namedAfter(n.path, c.Origin) {
+			continue // a title line is too little to send a file that no pattern matches
 		}
 		likeness, err := t.compare(c, n)
 		if err != nil {
@@ -166,7 +169,7 @@ func (t *tailer) admit(n *node) error {
 			return err
 		}
 		// A file that is only like another has a moment to turn out a copy; one named after it may take any time.
-		if isCopy && (recent || original.unlisted || n.unlisted || n.gzip || slices.Contains(shorterNames(n.path), c.Origin)) {
+		if isCopy && (recent || original.unlisted || n.unlisted || n.gzip || namedAfter(n.path, c.Origin)) {
 			n.isCopy = true
 			return errLater
 		}

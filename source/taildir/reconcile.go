@@ -3,7 +3,6 @@ package taildir
 import (
 	"errors"
 	"path/filepath"
-	"slices"
 	"time"
 )
 
@@ -50,7 +49,7 @@ func (t *tailer) verify(n *node) error {
 	switch {
 	case c.unread():
 		// There is no fingerprint yet, so only the name or an open descriptor rules out a reused inode.
-		same = same && (n.path == c.Path || n.file != nil || n.match.group == nil && slices.Contains(shorterNames(n.path), c.Origin))
+		same = same && (n.path == c.Path || n.file != nil || n.match.group == nil && namedAfter(n.path, c.Origin))
 	case same && n.stamp != c.stamp():
 		if err := t.stat(n); err != nil {
 			return err
