@@ -33,18 +33,19 @@ func rotatedFrom(path string) string {
 	return ""
 }
 
-// shorterNames returns every path that path may be named after, by a suffix or
-// by something before the extension. app.1.log.gz gives app.1.log, app.log and more.
+// shorterNames returns every path that path may be named after, by a suffix or by something
+// before the extension, in its folder or the one above. app.1.log.gz gives app.1.log, app.log and more.
 func shorterNames(path string) (paths []string) {
 	dir, name := filepath.Split(path)
+	above, _ := filepath.Split(strings.TrimSuffix(dir, "/"))
 	extension := filepath.Ext(strings.TrimSuffix(name, gzipExtension))
 	for i := 1; i < len(name); i++ {
 		if !strings.ContainsRune("._-~", rune(name[i])) {
 			continue
 		}
-		for _, shorter := range []string{dir + name[:i], dir + name[:i] + extension} {
-			if shorter != path && !slices.Contains(paths, shorter) {
-				paths = append(paths, shorter)
+		for _, shorter := range []string{name[:i], name[:i] + extension} {
+			if shorter != name && !slices.Contains(paths, dir+shorter) {
+				paths = append(paths, dir+shorter, above+shorter)
 			}
 		}
 	}
@@ -52,3 +53,10 @@ func shorterNames(path string) (paths []string) {
 }
 
 func namedAfter(path, origin string) bool { return slices.Contains(shorterNames(path), origin) }
+
+var number = regexp.MustCompile(`\d+`)
+
+// scheme is what the names of a log's rotated files have in common.
+func scheme(path string) string {
+	return number.ReplaceAllLiteralString(strings.TrimSuffix(path, gzipExtension), "0")
+}

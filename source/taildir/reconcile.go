@@ -29,7 +29,9 @@ func (t *tailer) reconcile() {
 	}
 	t.claimMatches()
 	t.claimRotated()
-	t.findLost()
+	if t.findLost() {
+		t.claimRotated() // where a cursor has gone shows how its log is rotated
+	}
 	t.tendLost(l)
 }
 
@@ -104,55 +106,6 @@ func (t *tailer) claimMatches() {
 			t.bind(t.cursors.add(n.claimed), n)
 		case n.match.group != nil && !isOtherArchive(n.path) && (!n.gzip || t.backfill):
 			t.bind(t.cursors.add(n.match), n)
-		}
-	}
-}
-
-// claimRotated gives a cursor to each rotated file of a followed log that was never seen under the log's own name.
-func (t *tailer) claimRotated() {
-	for _, n := range t.sortedNodes(func(n *node) bool { return n.cursor == nil && !n.unlisted }) {
-		origin := rotatedFrom(n.path)
-		generations := t.cursors.byOrigin[origin]
-		if len(generations) == 0 {
-			continue
-		}
-		known := generations[len(generations)-1]
-		if known.group == nil || n.modified <= known.group.since.UnixNano() {
-			continue
-		}
-		if live := t.byPath[origin]; live != nil && live.cursor != nil && !live.cursor.unread() && n.modified > live.cursor.Begun {
-			continue // written while the present file was being read, so not one that came before it
-		}
-		for _, c := range generations {
-			c.Settled = c.Settled || c.node == nil && c.unread()
-		}
-		t.bind(t.cursors.add(claim{known.group, origin, known.name()}), n)
-	}
-}
-
-// findLost looks for the content of lost cursors in the unread files beside them.
-func (t *tailer) findLost() {
-	folders := map[string]bool{}
-	for _, c := range t.cursors.lost() {
-		if !c.unread() {
-			folders[filepath.Dir(c.Path)] = true
-		}
-	}
-	if len(folders) == 0 {
-		return
-	}
-	nodes := t.sortedNodes(func(n *node) bool {
-		return (n.cursor == nil || n.cursor.unread()) && !n.unlisted && n.size > 0 &&
-			n.compared != comparison{n.stamp, t.cursors.losses} && folders[filepath.Dir(n.path)]
-	})
-	// Every file has its chance to hold a cursor's whole content before one may take it with a part.
-	for _, least := range []likeness{whole, part} {
-		for _, n := range nodes {
-			if n.cursor == nil && least == whole || n.cursor != nil && n.cursor.unread() {
-				if _, err := t.adopt(n, least); err == nil || isDenied(err) {
-					n.compared = comparison{n.stamp, t.cursors.losses}
-				}
-			}
 		}
 	}
 }

@@ -1,10 +1,18 @@
 package taildir
 
 import (
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"millrace/internal/fsys"
 )
 
 // stopped does its work between a stop and a start.
@@ -45,5 +53,112 @@ func TestTitleAloneDoesNotLeadToAnotherFile(t *testing.T) {
 		s.expect(1, "title")
 		s.must(s.disk.Remove("/logs/app.csv"))
 		s.expect(10)
+	})
+}
+
+const onlyLiveLog = "r.filegroups.f = /logs/app[.]log"
+
+// rotate moves app.log away, and compresses it if its new name says so.
+func (s *share) rotate(to string) {
+	s.t.Helper()
+	time.Sleep(time.Millisecond)
+	s.must(fsys.MakeDirs(s.disk, filepath.Dir("/logs/"+to), 0))
+	if !strings.HasSuffix(to, gzipExtension) {
+		s.must(s.disk.Rename("/logs/app.log", "/logs/"+to))
+		return
+	}
+	text, err := fsys.ReadFile(s.disk, "/logs/app.log")
+	s.must(err)
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, err = w.Write(text)
+	s.must(errors.Join(err, w.Close(), s.disk.Remove("/logs/app.log")))
+	s.append(to, packed.String())
+}
+
+// expectAll is expect for events of several files, which may come in any order.
+func (s *share) expectAll(want ...string) {
+	s.t.Helper()
+	if got := slices.Sorted(slices.Values(s.read(20))); !slices.Equal(got, want) {
+		s.t.Errorf("got %q, want %q", got, want)
+	}
+	s.expectGaps(0)
+}
+
+func TestRotationSchemesWhileStopped(t *testing.T) {
+	for _, names := range []string{"app.log-2024030%d.gz", "app.%d.log", "app-%d.log.gz", "app-03-05-2024-%d.log.gz",
+		"old/app.log.%d", "old/app.log.%d.gz", "2024-0%d/app-%[1]d.log.gz"} {
+		t.Run(names, func(t *testing.T) {
+			onShare(t, onlyLiveLog, func(s *share) {
+				s.append("app-9.log.bak", "not ours\n")
+				s.append("app.log", "1\n")
+				s.expect(1, "1")
+				s.stopped(func() {
+					for i := 2; i <= 4; i++ {
+						s.append("app.log", fmt.Sprintln(i))
+						s.rotate(fmt.Sprintf(names, i))
+					}
+					s.append("app-errors-2.log", "not ours\n")
+					s.append("app.log", "5\n")
+				})
+				s.expectAll("2", "3", "4", "5")
+				s.stopped(func() {})
+				s.expectAll()
+			})
+		})
+	}
+}
+
+func TestArchiveThatWasReadBeforeItMovedIsNotReadAgain(t *testing.T) {
+	onShare(t, onlyLiveLog, func(s *share) {
+		s.append("app.log", "1\n")
+		s.expect(1, "1")
+		s.rotate("old/app.log.1")
+		s.append("app.log", "2\n")
+		s.expectAll("2")
+		time.Sleep(lostFileMemory)
+		s.expectAll()
+		s.stopped(func() {
+			s.append("app.log", "3\n")
+			s.rotate("old/app.log.2")
+		})
+		s.expectAll("3")
+	})
+}
+
+func TestCopyTruncateIntoASubfolderIsNoGap(t *testing.T) {
+	onShare(t, onlyLiveLog, func(s *share) {
+		s.must(s.disk.Mkdir("/logs/old", 0))
+		s.append("app.log", "1\n")
+		s.expect(1, "1")
+		s.append("app.log", "2\n")
+		s.append("old/app.log.1", "1\n2\n")
+		s.truncate("3\n")
+		s.expectAll("2", "3")
+	})
+}
+
+// truncate empties app.log, and writes text to it.
+func (s *share) truncate(text string) {
+	f, err := s.disk.Update("/logs/app.log")
+	s.must(err)
+	s.must(f.Truncate(0))
+	_, err = f.WriteAt([]byte(text), 0)
+	s.must(errors.Join(err, f.Close()))
+}
+
+func TestRotationWhileThePatternChanges(t *testing.T) {
+	onShare(t, "", func(s *share) {
+		s.append("app.log", "1\n")
+		s.expect(1, "1")
+		s.stopped(func() {
+			s.rotate("app.log.2")
+			s.append("app.log", "2\n")
+			s.rotate("app.log.1")
+			narrower, err := newGroup("/logs/app[.]log")
+			s.must(err)
+			s.groups = []*group{narrower}
+		})
+		s.expectAll("2")
 	})
 }

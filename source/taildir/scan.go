@@ -16,11 +16,12 @@ import (
 
 // listing is one look at the folders of the patterns, and at those that known files are in.
 type listing struct {
-	disk    fsys.FS
-	files   map[fsys.ID]*sighting
-	folders map[string]folderState // by real path
-	problem error
-	partial bool // a failure may have hidden a match
+	disk       fsys.FS
+	files      map[fsys.ID]*sighting
+	folders    map[string]folderState // by real path
+	subfolders []string
+	problem    error
+	partial    bool // a failure may have hidden a match
 }
 
 type sighting struct {
@@ -105,6 +106,8 @@ func (l *listing) read(dir string, views []view) (links []claim) {
 		}
 		if info.Type.IsRegular() {
 			l.note(&sighting{path, info, match})
+		} else if info.Type.IsDir() {
+			l.subfolders = append(l.subfolders, path)
 		} else if info.Type == fs.ModeSymlink && match.group != nil {
 			links = append(links, match)
 		}
@@ -142,11 +145,15 @@ func (l *listing) note(s *sighting) {
 
 // scan brings the nodes up to date with the disk.
 func (t *tailer) scan() *listing {
-	known := map[string]bool{}
+	known, sought := map[string]bool{}, map[string]bool{}
 	for _, c := range t.cursors.all {
 		known[c.Path[:max(1, strings.LastIndexByte(c.Path, '/'))]] = true
+		if c.node == nil && !c.Settled {
+			sought[c.Origin] = true
+		}
 	}
 	l := list(t.env.Disk, t.groups, slices.Sorted(maps.Keys(known)))
+	l.readArchives(sought)
 	if l.problem != nil && (t.problem == nil || t.problem.Error() != l.problem.Error()) {
 		t.env.Log.Warn("cannot look at every file", "error", l.problem)
 	}
