@@ -48,7 +48,10 @@ var errReplaced = errors.New("the file has other content now")
 func (t *tailer) verify(n *node) error {
 	c := n.cursor
 	same := n.gzip == c.Gzip
+	emptied := c.unread() && !n.gzip && n.size < c.Size && n.path == c.Path
 	switch {
+	case emptied:
+		same = false
 	case c.unread():
 		// There is no fingerprint yet, so only the name or an open descriptor rules out a reused inode.
 		same = same && (n.path == c.Path || n.file != nil || n.match.group == nil && namedAfter(n.path, c.Origin))
@@ -63,7 +66,7 @@ func (t *tailer) verify(n *node) error {
 		same = likeness == whole || likeness == part && c.Done
 	}
 	if !same {
-		c.Settled = c.Settled || c.unread() && n.match.group != nil // it is about to be claimed anew
+		c.Settled = c.Settled || c.unread() && !emptied && n.match.group != nil // it is about to be claimed anew
 		t.lose(n, n.path == c.Path)
 		c.Inode = 0
 		return errReplaced
@@ -152,12 +155,22 @@ func (t *tailer) settle(c *cursor) {
 	unread := max(0, c.Size-c.Offset)
 	replaced := c.Path == c.Origin && (c.Truncated || t.byPath[c.Origin] != nil)
 	switch {
-	case c.group == nil || c.Done:
+	case c.group == nil || c.Done || c.unread() && c.Truncated && t.hasCopy(c):
 	case unread > 0 || c.Gzip:
 		t.reportGap("a file is gone, with bytes that were never read; keep rotated files for longer", c, unread)
 	case replaced:
 		t.reportGap("possible gap: a file was truncated or replaced and no copy lies beside it, so anything written just before is gone", c, 0)
 	}
+}
+
+// hasCopy goes by name and time, for a cursor that has no fingerprint yet.
+func (t *tailer) hasCopy(c *cursor) bool {
+	for _, n := range t.nodes {
+		if n.modified >= c.Modified && n.followed() && namedAfter(n.path, c.Origin) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *tailer) reportGap(message string, c *cursor, bytes int64) {

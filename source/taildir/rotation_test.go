@@ -162,3 +162,26 @@ func TestRotationWhileThePatternChanges(t *testing.T) {
 		s.expectAll("2")
 	})
 }
+
+func TestTruncationBeforeTheFirstRead(t *testing.T) {
+	for _, keys := range []string{"", onlyLiveLog} {
+		for _, copied := range []bool{false, true} {
+			onShare(t, keys, func(s *share) {
+				time.Sleep(time.Second)
+				s.append("app.log", "1\n2\n")
+				s.rescan() // as while the flow is paused
+				if copied {
+					s.append("app.log.1", "1\n2\n")
+					s.rescan()
+				}
+				s.truncate("3\n")
+				if copied {
+					s.expectAll("1", "2", "3")
+					return
+				}
+				s.expect(10, "3")
+				s.expectGaps(1)
+			})
+		}
+	}
+}
