@@ -67,6 +67,9 @@ func Start(ctx context.Context, plan *Plan, options Options) (_ *Agent, err erro
 	if err != nil {
 		return nil, err
 	}
+	if err := plan.checkStateIsNoInput(dir); err != nil {
+		return nil, err
+	}
 	unlock, err := lockStateDir(dir, plan)
 	if err != nil {
 		return nil, err
@@ -242,6 +245,9 @@ func (a *Agent) replace(old *Plan) error {
 	}
 	if plan.StateDir != old.StateDir && a.options.StateDir == "" {
 		return component.WithRemedy(errors.New("stateDir cannot change while the agent runs"), "stop the agent, move the folder, and start it")
+	}
+	if err := plan.checkStateIsNoInput(a.dir); err != nil {
+		return err
 	}
 	plan.LogProblems(a.log)
 	return a.arrange(plan, true)

@@ -63,6 +63,7 @@ func Build(file *conf.File, name string) (*Plan, error) {
 	plan.checkWiring(o)
 	if len(file.Problems.AtLeast(conf.Error)) == 0 {
 		plan.adapt(o)
+		plan.checkLoops(o)
 	}
 	plan.checkClocks(o)
 	file.WarnUnused(name)

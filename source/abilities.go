@@ -13,6 +13,12 @@ type Drainer interface {
 	Drain()
 }
 
+// FileReader is a source of local files. Reads reports whether it would take one with
+// the given absolute path, so that the agent never feeds on its own. It is not opened first.
+type FileReader interface {
+	Reads(path string) bool
+}
+
 // Snapshotter is a source whose runs of Unfinished batches may last for minutes.
 // Its flow makes no checkpoint meanwhile, so the agent minds who else is in it.
 type Snapshotter interface {

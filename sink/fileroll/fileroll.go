@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"millrace/conf"
+	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/sink"
 	"millrace/sink/bucket"
@@ -28,7 +29,10 @@ func init() {
 	})
 }
 
-type folderSink struct{ *staging.Sink }
+type folderSink struct {
+	*staging.Sink
+	prefix string
+}
 
 func configure(o *conf.Options) sink.Sink {
 	c := staging.Config{
@@ -45,19 +49,19 @@ func configure(o *conf.Options) sink.Sink {
 	}
 	c.Roll.Interval = cmp.Or(o.Duration("sink.rollInterval", "30", time.Second, "A file is published this long after its first event. With 0, after an hour."), staging.LongestWait)
 	c.Format = format.ConfigureSerializer(o, "sink.serializer", format.Home{Endpoint: c.Endpoint, Settings: c.Store})
-	configureNames(o, &c)
+	prefix := configureNames(o, &c)
 	c.ConfigureLimits(o, "sink.")
 	o.Ignored("Events are written in batches of a size that suits their bytes.", "sink.batchSize")
-	return folderSink{staging.New(c)}
+	return folderSink{staging.New(c), prefix}
 }
 
-func configureNames(o *conf.Options, c *staging.Config) {
+func configureNames(o *conf.Options, c *staging.Config) (prefix string) {
 	byClock := conf.Typed(o, conf.Option{Key: "sink.pathManager", Type: "default, rolltime", Default: "default",
 		Meaning: "Whether a name has the time of its first event in milliseconds, or as `yyyyMMddHHmmss` in the host's zone."}, func(text string) (bool, error) {
 		choice, err := conf.OneOf(strings.TrimSuffix(strings.TrimPrefix(text, "org.apache.flume.formatter.output."), "PathManager$Builder"), "default", "rolltime")
 		return choice == "rolltime", err
 	})
-	prefix := o.String("sink.pathManager.prefix", "", "Begins a file's name.")
+	prefix = o.String("sink.pathManager.prefix", "", "Begins a file's name.")
 	if strings.Contains(prefix, "/") || len(prefix) > 150 {
 		o.Errorf("sink.pathManager.prefix", "is part of a file's name, so it can have no /, and at most 150 bytes")
 	}
@@ -70,10 +74,16 @@ func configureNames(o *conf.Options, c *staging.Config) {
 		}
 		return fmt.Sprintf("%s%d-%s", prefix, number, random)
 	}
+	return prefix
 }
 
 // Places implements component.Locator.
 func (s folderSink) Places() []string { return []string{s.Endpoint + s.Root} }
+
+// Destination implements sink.Previewer.
+func (s folderSink) Destination(*event.Batch, *event.Event) string {
+	return s.Endpoint + filepath.Join(s.Root, s.prefix+"*"+s.Suffix)
+}
 
 // Probe implements component.Prober.
 func (s folderSink) Probe(ctx context.Context) ([]string, error) {

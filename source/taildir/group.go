@@ -121,6 +121,16 @@ func (t *tailer) groupOf(path string) *group {
 	return nil
 }
 
+// Reads implements source.FileReader.
+func (t *tailer) Reads(path string) bool {
+	return t.groupOf(path) != nil && t.canRead(path, strings.HasSuffix(path, gzipExtension))
+}
+
+// canRead leaves out the compressed files that a pattern matches in vain.
+func (t *tailer) canRead(path string, gzipped bool) bool {
+	return !isOtherArchive(path) && (!gzipped || t.backfill)
+}
+
 // Places implements component.Locator.
 func (t *tailer) Places() (patterns []string) {
 	for _, g := range t.groups {

@@ -107,7 +107,7 @@ func (t *tailer) claimMatches() {
 		switch {
 		case n.claimed.group != nil && n.file != nil: // followed until a Resume, before a checkpoint had recorded it
 			t.bind(t.cursors.add(n.claimed), n)
-		case n.match.group != nil && !isOtherArchive(n.path) && (!n.gzip || t.backfill):
+		case n.match.group != nil && t.canRead(n.path, n.gzip):
 			t.bind(t.cursors.add(n.match), n)
 		}
 	}

@@ -109,3 +109,20 @@ func TestRollKeys(t *testing.T) {
 		rig.Contains(t, host(t, "a1.sinks.k1.hdfs.rollInterval = 0").Once(), "files appear 1h0m0s after their first event")
 	})
 }
+
+func TestAgentNeverFeedsOnItsOwnFiles(t *testing.T) {
+	h := host(t)
+	h.Log("app.log", 10)
+	for keys, want := range map[string]string{
+		"a1.sources.r1.filegroups.f1 = @DIR@/**/.*":                                                              "the files that sink k1 writes",
+		"a1.sources.r1.filegroups.f1 = @IN@/.*\na1.sinks.k1.type = file_roll\na1.sinks.k1.sink.directory = @IN@": "the files that sink k1 writes",
+		"a1.sources.r1.filegroups.f1 = @DIR@/**/.*\n" + rig.Gzip:                                                 "own state",
+	} {
+		out, err := h.Configure(job(keys)...).TryOnce()
+		equal(t, "refused", err != nil, true)
+		rig.Contains(t, out, want, "narrow")
+	}
+	h.Configure(job("a1.sources.r1.filegroups.f1 = @DIR@/**/app.*")...).Once()
+	h.Once()
+	h.Check(h.Out)
+}
