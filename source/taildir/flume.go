@@ -106,7 +106,7 @@ func (t *tailer) takeOverFromFlume() {
 			origin = p.File
 		}
 		// Flume keeps no fingerprint, so the name must rule out a reused inode.
-		if n == nil || n.gzip || p.Pos < 0 || p.Pos > n.size || n.path != origin && !slices.Contains(shorterNames(n.path), origin) {
+		if n == nil || n.gzip || p.Pos < 0 || p.Pos > n.size || n.path != origin && !namedAfter(n.path, origin) {
 			continue
 		}
 		if n.cursor != nil {

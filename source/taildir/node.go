@@ -52,6 +52,7 @@ type reading struct {
 	err       error
 	isCopy    bool
 	exhausted bool // a run with Once has read all it will
+	missed    bool // it had moved when its turn came
 	mentioned bool
 	fromFlume bool
 

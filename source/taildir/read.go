@@ -78,7 +78,12 @@ func (t *tailer) readNext(b *event.Batch) {
 	case errors.Is(err, errReplaced) || errors.Is(err, errMoved):
 		t.schedule.urgent = true
 		if errors.Is(err, errMoved) {
-			n.notBefore = time.Now().Add(10 * time.Millisecond) // so that a listing that stays wrong cannot make us spin
+			// So that a listing that stays wrong cannot make us spin. A run with Once
+			// would end during a pause, so there the file has one more try at once.
+			if n.missed || !t.env.Once {
+				n.notBefore = time.Now().Add(10 * time.Millisecond)
+			}
+			n.missed = true
 		}
 		return
 	case errors.Is(err, errLater):

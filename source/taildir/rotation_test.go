@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"millrace/event"
 	"millrace/internal/fsys"
 )
 
@@ -183,5 +185,31 @@ func TestTruncationBeforeTheFirstRead(t *testing.T) {
 				s.expectGaps(1)
 			})
 		}
+	}
+}
+
+func TestOnceFollowsAFileThatMovesBeforeItsTurn(t *testing.T) {
+	onShare(t, "", func(s *share) {
+		s.append("app.log", "1\n")
+		s.env.Once = true
+		s.stopped(func() {})
+		s.must(s.Close()) // as when there are more files than descriptors
+		s.rotate("app.log.1")
+		var b event.Batch
+		s.must(s.Read(s.t.Context(), &b))
+		if len(b.Events) != 1 {
+			t.Errorf("%d events, want 1", len(b.Events))
+		}
+	})
+}
+
+func TestLoopOfLinksIsNamed(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "app.log")
+	g, err := newGroup(link)
+	if err := errors.Join(err, os.Symlink("app.log", link)); err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(list(fsys.OS{}, []*group{g}, nil).problem); !strings.Contains(got, link) {
+		t.Errorf("the problem is %q", got)
 	}
 }

@@ -55,7 +55,7 @@ func list(disk fsys.FS, groups []*group, known []string) *listing {
 			case err == nil:
 				views[real] = append(views[real], view{g, dir})
 			case !absent(err):
-				l.fail(err)
+				l.fail(unresolved(dir, err))
 			case !g.hasWildcards():
 				l.problem = component.WithRemedy(fmt.Errorf("the folder %s does not exist", dir), "create it, or correct the filegroups key")
 			}
@@ -80,6 +80,14 @@ func (l *listing) fail(err error) {
 	if err != nil {
 		l.problem, l.partial = explain(err), true
 	}
+}
+
+// unresolved names the link, which the error for a loop of them does not.
+func unresolved(path string, err error) error {
+	if isDenied(err) {
+		return err
+	}
+	return component.WithRemedy(fmt.Errorf("cannot follow %s: %w", path, err), "mend or remove the link")
 }
 
 // read notes the regular files of dir, and returns the links in it that match.
@@ -127,7 +135,7 @@ func (l *listing) follow(link claim) string {
 		info, err = l.disk.Lstat(target)
 	}
 	if err != nil && !absent(err) {
-		l.fail(err)
+		l.fail(unresolved(link.origin, err))
 	}
 	if err != nil || !info.Type.IsRegular() {
 		return ""
