@@ -29,7 +29,7 @@ type Channel struct {
 }
 
 // DefaultBuffer keeps every core busy; more would only add to the memory used.
-const DefaultBuffer = 16 << 20
+const DefaultBuffer = 8 << 20
 
 // Spec describes a type of channel.
 type Spec = component.Spec[Channel]

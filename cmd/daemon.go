@@ -37,12 +37,14 @@ func serve(ctx context.Context, a *agent.Agent, log *slog.Logger, hangups <-chan
 	}
 
 	notify(daemon.SdNotifyReady + "\nSTATUS=running")
-	for {
+	for settled := time.After(2 * time.Second); ; {
 		select {
 		case <-ctx.Done():
 			log.Info("stopping")
 			notify(daemon.SdNotifyStopping)
 			return
+		case <-settled:
+			unmapColdCode()
 		case <-hangups:
 			reload()
 		case <-poll:

@@ -18,7 +18,7 @@ func init() {
 }
 
 func configure(o *conf.Options) channel.Channel {
-	capacity := o.Size("byteCapacity", "16MiB", "The most that the buffer holds. A batch always fits. 0, or more than the default, means the default.")
+	capacity := o.Size("byteCapacity", "8MiB", "The most that the buffer holds. A batch always fits. 0, or more than the default, means the default.")
 	o.Ignored("The buffer is bounded in bytes, and a full one makes the source wait.",
 		"capacity", "transactionCapacity", "keep-alive", "byteCapacityBufferPercentage")
 	return channel.Channel{Buffer: min(capacity, channel.DefaultBuffer)}

@@ -40,7 +40,11 @@ type topicFacts struct {
 	asked      time.Time
 }
 
-var legalTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[\w.-]+$`)
+
+func legalTopic(name string) bool {
+	return topicName.MatchString(name) && len(name) < 250 && name != "." && name != ".."
+}
 
 func newRouter(o *conf.Options, config Config) router {
 	r := router{fixed: config.Topic, fixedBytes: []byte(config.Topic), partition: -1}
@@ -50,7 +54,7 @@ func newRouter(o *conf.Options, config Config) router {
 			o.Errorf("kafka.topic", "%v", err)
 		}
 		r.fixed, r.escapes = "", bucket.NewRouter(template, bucket.Template{}, time.Local, bucket.Rounding{})
-	} else if !legalTopic.MatchString(config.Topic) {
+	} else if !legalTopic(config.Topic) {
 		o.Errorf("kafka.topic", "a topic is one name of letters, digits, ., _ and -")
 	}
 	partition := conf.Typed(o, conf.Option{Key: "defaultPartitionId", Type: "number", Meaning: "The partition for every event. Unset, the `key` header decides, as in Java."},
@@ -168,7 +172,7 @@ func (p *producer) facts(ctx context.Context, name string) (topicFacts, error) {
 	}
 	first := topic.partitions == 0
 	topic = topicFacts{name: name, asked: time.Now()}
-	if !legalTopic.MatchString(name) || name == "." || name == ".." {
+	if !legalTopic(name) {
 		topic.refusal = fmt.Errorf("%.300q is not a legal topic", name)
 		return topic, nil
 	}
