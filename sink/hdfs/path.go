@@ -84,8 +84,12 @@ func configureRounding(o *conf.Options) bucket.Rounding {
 	return bucket.Rounding{Unit: unit, Value: min(value, most)}
 }
 
-// Locate reads a folder that is written as hdfs.path is, with no escapes.
+// Locate reads a folder that is written as hdfs.path is, with no escapes. Nothing new is
+// written there, so with no fs.defaultFS a path without a scheme can be a local one.
 func Locate(text string) (store.Location, error) {
+	if defaultFS, err := hadoopconf.DefaultFS(); strings.HasPrefix(text, "/") && defaultFS == "" && err == nil {
+		text = localEndpoint + text
+	}
 	const percent = "\x00" // a published folder may have an escaped header value in its name
 	endpoint, dir, _, err := locate(strings.ReplaceAll(text, "%", percent))
 	return store.Location{Endpoint: endpoint, Path: strings.ReplaceAll(dir, percent, "%"),
