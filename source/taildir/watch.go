@@ -70,8 +70,8 @@ func (n *notices) collect(ctx context.Context, watcher *fsnotify.Watcher, timer 
 			return false
 		case <-timer.C:
 			return true
-		case <-watcher.Errors:
-			n.renamed = true
+		case err := <-watcher.Errors: // an overflow: notices were lost
+			n.renamed = n.renamed || err != nil
 		case e := <-watcher.Events:
 			n.written[e.Name] = true
 			n.renamed = n.renamed || e.Has(fsnotify.Create|fsnotify.Rename|fsnotify.Remove)

@@ -44,7 +44,7 @@ func (h onCluster) keepLogging() (stop func()) {
 	var writing sync.WaitGroup
 	writing.Go(func() {
 		for tick := time.Tick(20 * time.Millisecond); ; {
-			h.Host.Log("app.log", 50)
+			h.Log("app.log", 50)
 			select {
 			case <-done:
 				return
@@ -59,7 +59,7 @@ func (h onCluster) keepLogging() (stop func()) {
 
 // underLoad runs an agent while lines are written and disturb does its worst, then checks the outcome.
 func (h onCluster) underLoad(disturb func(d *rig.Daemon, flows func())) {
-	d, stop := h.Host.Start(), h.keepLogging()
+	d, stop := h.Start(), h.keepLogging()
 	flows := func() { d.AwaitPublished(h.Count() + 1) } // what was written by now arrives, and more
 	flows()
 	disturb(d, flows)
@@ -112,7 +112,7 @@ func TestOnHDFS(t *testing.T) {
 		h := plain(t, rollFast)
 		bad := h.root + "/2024-03-06"
 		h.FS("-mkdir", bad)
-		d := h.Host.Start()
+		d := h.Start()
 		healthy := 0
 		hold := func(cause string) {
 			healthy += 300 - strings.Count(h.logAndReturn(300), `"ts":17096544`)
@@ -137,9 +137,9 @@ func TestOnHDFS(t *testing.T) {
 		h := plain(t, "a1.sinks.k1.hdfs.rollInterval = 60")
 		h.Host.Env = append(h.Host.Env, "HADOOP_CONF_DIR="+h.Dir)
 		rig.Must(t, os.WriteFile(h.Dir+"/hdfs-site.xml", []byte("<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>"), 0o644))
-		d := h.Host.Start()
+		d := h.Start()
 		for range 3 {
-			h.Host.Log("app.log", 100)
+			h.Log("app.log", 100)
 			d.AwaitStaged(h.Count())
 		}
 		d.Stop()
@@ -152,7 +152,7 @@ func TestOnHDFS(t *testing.T) {
 		h, other := plain(t, keys), rig.New(t)
 		other.Root, other.Env = h.Root, h.Host.Env
 		other.Configure(job(keys)...)
-		h.Host.Log("app.log", 200)
+		h.Log("app.log", 200)
 		other.Log("app.log", 200)
 		first, second := h.Launch("--once"), other.Launch("--once")
 		rig.Must(t, first.Wait())

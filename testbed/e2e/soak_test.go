@@ -38,12 +38,12 @@ func TestSoak(t *testing.T) {
 	}
 
 	for _, h := range []onCluster{killed, steady} {
-		h.Host.Log("app.log", 1)
+		h.Log("app.log", 1)
 		var writing sync.Mutex
 		repeat(20*time.Millisecond, func(int) {
 			writing.Lock()
 			defer writing.Unlock()
-			h.Host.Log("app.log", 40)
+			h.Log("app.log", 40)
 		})
 		h.Once()
 		repeat(4*time.Second, func(round int) {
@@ -79,7 +79,7 @@ func TestSoak(t *testing.T) {
 		c.Failover(next)
 		c.Start(active)
 	})
-	d := steady.Host.Start()
+	d := steady.Start()
 	var memory, open []int
 	repeat(5*time.Second, func(int) {
 		memory, open = append(memory, d.Metric("process_resident_memory_bytes")>>20), append(open, strings.Count(descriptors(t, d), "\n"))
