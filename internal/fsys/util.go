@@ -76,19 +76,24 @@ func Replace(disk FS, path string, content io.Reader) error {
 	if err := Discard(disk, draft); err != nil {
 		return err
 	}
+	return ReplaceVia(disk, path, draft, content)
+}
+
+// ReplaceVia is Replace for a path that has several writers. Each gives a new name for its draft.
+func ReplaceVia(disk FS, path, draft string, content io.Reader) error {
 	f, err := disk.Create(draft)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(io.NewOffsetWriter(f, 0), content)
-	if err = errors.Join(err, f.Close()); err != nil {
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = disk.Sync(draft)
+	}
+	if err == nil {
+		err = disk.Rename(draft, path)
+	}
+	if err != nil {
 		return errors.Join(err, Discard(disk, draft))
-	}
-	if err := disk.Sync(draft); err != nil {
-		return err
-	}
-	if err := disk.Rename(draft, path); err != nil {
-		return err
 	}
 	return disk.Sync(filepath.Dir(path))
 }

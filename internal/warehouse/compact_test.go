@@ -59,6 +59,10 @@ func (s *site) look() (files int) {
 	f, err := s.open(s.disk).list(s.t.Context(), "day")
 	s.must(err)
 	var seen []string
+	names, _ := s.disk.List("/root/day")
+	if slices.ContainsFunc(names, func(name string) bool { return name != catalog.Marker && strings.Contains(name, catalog.Marker) }) {
+		s.t.Fatalf("a kill now would leave a draft of the marker: %v", names)
+	}
 	for name := range f.files {
 		text, err := fsys.ReadFile(s.disk, "/root/day/"+name)
 		s.must(err)

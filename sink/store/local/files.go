@@ -41,11 +41,26 @@ func (s folder) Get(_ context.Context, path string) (io.ReadCloser, error) {
 }
 
 func (s folder) Put(_ context.Context, path string, data []byte) error {
-	err := fsys.MakeDirs(s.disk, filepath.Dir(path), 0o777)
-	if err == nil {
-		err = fsys.Replace(s.disk, path, bytes.NewReader(data))
+	return explain("write", path, s.put(path, data))
+}
+
+func (s folder) put(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := fsys.MakeDirs(s.disk, dir, 0o777); err != nil {
+		return err
 	}
-	return explain("write", path, err)
+	if len(data) == 0 { // a marker needs no draft, which a kill would leave among the data
+		if err := fsys.WriteAt(s.disk, path, nil, 0); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if info, err := s.disk.Lstat(path); err != nil {
+			return err
+		} else if info.Size == 0 {
+			return s.disk.Sync(dir)
+		}
+	}
+	draft := store.File{Name: filepath.Base(path)}.NewHiddenName()
+	return fsys.ReplaceVia(s.disk, path, filepath.Join(dir, draft), bytes.NewReader(data))
 }
 
 func (s folder) Delete(_ context.Context, path string) error {

@@ -89,13 +89,18 @@ func (s folder) commit(ctx context.Context, f store.File, hidden string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	switch info, err := s.disk.Lstat(f.Path()); {
-	case errors.Is(err, fs.ErrNotExist):
-		if err := s.disk.Rename(hidden, f.Path()); errors.Is(err, fs.ErrNotExist) {
-			return store.ErrGone
-		} else if err != nil {
+	info, err := s.disk.Lstat(f.Path())
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = s.disk.Rename(hidden, f.Path()); err == nil {
+			return s.disk.Sync(f.Dir)
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		info, err = s.disk.Lstat(f.Path()) // another collector may have renamed it since the first look
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return store.ErrGone
 	case err != nil:
 		return err
 	case info.Size != f.Size:

@@ -78,6 +78,21 @@ func TestEachStepIsSynced(t *testing.T) {
 	check(s.Commit(t.Context(), f, token), f.Dir)
 }
 
+// overtaken lets a rival make each rename first.
+type overtaken struct{ fsys.OS }
+
+func (d overtaken) Rename(from, to string) error {
+	_ = d.OS.Rename(from, to)
+	return d.OS.Rename(from, to)
+}
+
+func TestARivalsCommitCounts(t *testing.T) {
+	s := target(t, overtaken{})
+	f := storetest.Stage(t, s.Root, "events", 10)
+	s.Publish(t, f)
+	s.Expect(t, f)
+}
+
 func TestFullDiskLeavesNoLitter(t *testing.T) {
 	s := target(t, otherVolume{syncErr: syscall.ENOSPC})
 	_, err := s.Upload(t.Context(), storetest.Stage(t, s.Root, "events", 10))

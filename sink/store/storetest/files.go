@@ -108,3 +108,20 @@ func atomicReplacement(t *testing.T, s Target) {
 		t.Fatal(err)
 	}
 }
+
+// Writers share names, such as a marker's, and none may fail or spoil the file for another.
+func rivalPuts(t *testing.T, s Target) {
+	for name, text := range map[string]string{"/note": strings.Repeat("long", 500), "/_SUCCESS": ""} {
+		var writers errgroup.Group
+		for range 6 {
+			writers.Go(func() error {
+				err := s.Files().Put(t.Context(), s.Root+name, []byte(text))
+				if got, _ := s.get(t, s.Root+name); err == nil && got != text {
+					t.Errorf("%s: read %d of %d bytes", name, len(got), len(text))
+				}
+				return err
+			})
+		}
+		must(t, writers.Wait())
+	}
+}

@@ -33,6 +33,7 @@ func Run(t *testing.T, open func(*testing.T) Target) {
 		"list":                  list,
 		"delete":                deletion,
 		"replacement is atomic": atomicReplacement,
+		"rivals put one name":   rivalPuts,
 	}
 	for name, check := range checks {
 		t.Run(name, func(t *testing.T) { check(t, open(t)) })

@@ -44,6 +44,12 @@ func (s *hdfsStore) put(ctx context.Context, f store.File, data []byte) error {
 	if err := s.makeDirs(ctx, f.Dir); err != nil {
 		return err
 	}
+	if len(data) == 0 { // a marker needs no draft, which a kill would leave among the data
+		info, err := s.stat(ctx, f.Path())
+		if err == nil && info.Size == 0 && !info.IsDir || missing(err) && s.create(ctx, f.Path(), bytes.NewReader(nil), 0, false) == nil {
+			return nil
+		}
+	}
 	name, err := s.write(ctx, f.Dir, f.NewHiddenName, bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return err
