@@ -34,6 +34,7 @@ type Calendar struct {
 	Layout
 
 	id     string
+	zone   *time.Location
 	router *bucket.Router
 }
 
@@ -52,7 +53,7 @@ func NewCalendar(root Root, layout Layout) (*Calendar, error) {
 		return nil, err
 	}
 	sum := sha256.Sum256([]byte(layout.Template))
-	return &Calendar{root, layout, fmt.Sprintf("layout-%x", sum[:5]), bucket.NewRouter(template, bucket.Template{}, zone, layout.Rounding)}, nil
+	return &Calendar{root, layout, fmt.Sprintf("layout-%x", sum[:5]), zone, bucket.NewRouter(template, bucket.Template{}, zone, layout.Rounding)}, nil
 }
 
 // Calendars returns the layouts that writers have registered under the root.
@@ -115,6 +116,19 @@ func (c *Calendar) At(t time.Time) (s Span) {
 	return s
 }
 
+// last returns the last span with s's folders. That is a later one if the clocks are about to go back over s.
+func (c *Calendar) last(s Span) Span {
+	t := s.End.Add(-time.Millisecond).In(c.zone)
+	_, change := t.ZoneBounds()
+	_, before := t.Zone()
+	if _, after := change.Zone(); !change.IsZero() && after < before {
+		if again := c.At(t.Add(time.Duration(before-after) * time.Second)); again.Pattern == s.Pattern {
+			return again
+		}
+	}
+	return s
+}
+
 // First returns the start of the first span that can be marked.
 func (c *Calendar) First() time.Time { return c.At(c.Since).End }
 
@@ -124,7 +138,7 @@ func (c *Calendar) Find(dir string, from, to time.Time) (s Span, found bool) {
 	at := slices.MaxFunc([]time.Time{from, c.First()}, time.Time.Compare)
 	for i := 0; at.Before(to) && i < most; i++ {
 		if s = c.At(at); matches(s.Pattern, dir) {
-			return s, true
+			return c.last(s), true
 		}
 		at = s.End
 	}

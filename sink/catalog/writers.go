@@ -158,6 +158,9 @@ func (c *Calendar) settle(ctx context.Context, writers []string) (Roster, error)
 }
 
 func (c *Calendar) mark(ctx context.Context, s Span) error {
+	if c.last(s).End.After(s.End) {
+		return nil
+	}
 	dirs, err := c.folders(ctx, s)
 	for _, dir := range dirs {
 		if err == nil {
