@@ -96,12 +96,12 @@ func (s *Survey) judge(ctx context.Context, b *Bucket, from, to time.Time) error
 			continue
 		}
 		if b.End, b.State = span.End, Open; !span.End.After(l.roster.Marked) {
-			b.State = Complete
+			return s.judgeMarked(ctx, b)
 		} else if span.End.After(time.Now()) {
 			return nil
 		}
 		for i, writer := range l.roster.Behind(span.End) {
-			if _, known := l.upstream[writer]; !known && i < describedHolders && b.State == Open {
+			if _, known := l.upstream[writer]; !known && i < describedHolders {
 				about, err := l.About(ctx, l.roster, writer)
 				if l.upstream[writer] = about.HeldBy; err != nil {
 					return err
@@ -111,13 +111,20 @@ func (s *Survey) judge(ctx context.Context, b *Bucket, from, to time.Time) error
 			if at := l.roster.Watermarks[writer]; at.Unix() > 0 {
 				holder.Watermark = at
 			}
-			if b.State == Open {
-				b.HeldBy = append(b.HeldBy, holder)
-			}
+			b.HeldBy = append(b.HeldBy, holder)
 		}
 		return nil
 	}
 	return nil
+}
+
+// judgeMarked is for a bucket that every writer has passed, and that lacks its marker all the same.
+func (w Warehouse) judgeMarked(ctx context.Context, b *Bucket) error {
+	merges, err := w.merges(ctx, b.Name)
+	if b.State = Complete; len(merges) > 0 {
+		b.State, b.HeldBy = Open, []Holder{{Writer: "millrace compact, which is running or must be run again"}}
+	}
+	return err
 }
 
 // ErrNever means that a bucket will not be marked.
@@ -140,10 +147,6 @@ func (w Warehouse) Look(ctx context.Context, dir string) (Bucket, error) {
 	}
 	if b.State == Unmarked {
 		return b, fmt.Errorf("%s %w: it began before the first writer registered at %s, or is no bucket there", dir, ErrNever, w.Path)
-	}
-	if merges, err := w.merges(ctx, dir); err != nil || len(merges) > 0 {
-		b.State, b.HeldBy = Open, []Holder{{Writer: "millrace compact, which is running or must be run again"}}
-		return b, err
 	}
 	return b, nil
 }
