@@ -34,6 +34,12 @@ var refusals = map[*kerr.Error]string{
 	kerr.TopicAuthorizationFailed:           "have this user allowed to Describe the topic, and to Write or Read it",
 	kerr.GroupAuthorizationFailed:           "have this user allowed to Read the consumer group",
 	kerr.ClusterAuthorizationFailed:         "have this user allowed to Write the topic and, before Kafka 2.8, IdempotentWrite on the cluster",
+	kerr.UnknownTopicOrPartition:            "check the name, or create the topic",
+	kerr.FencedInstanceID:                   "give each collector a group.instance.id of its own",
+	kerr.InconsistentGroupProtocol:          "choose a group.id of its own, or let the group's other members use the range or the round-robin assignor",
+	kerr.InvalidSessionTimeout:              "set session.timeout.ms between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms",
+	kerr.InvalidTransactionTimeout:          "set transaction.timeout.ms within the broker's transaction.max.timeout.ms",
+	kerr.ProducerFenced:                     "if this goes on, see that no other host runs on a copy of this state directory",
 	kerr.TransactionalIDAuthorizationFailed: "have this user allowed to Write and Describe the transactional id, or set delivery = at-least-once",
 }
 

@@ -334,7 +334,7 @@ func twoTiers(t *testing.T) {
 	out := last.Once()
 	tree := cluster.Download(root)
 	last.Check(tree, books...)
-	manifests, _ := os.ReadDir(tree + "/_millrace/manifests/group=" + p.topic)
+	manifests, _ := filepath.Glob(tree + "/_millrace/manifests/*/*")
 	equal(t, "manifests left", len(manifests), 0)
 	t.Logf("%d lines; the last collector: %s", total, out[strings.LastIndex(out, "Read "):])
 }

@@ -51,7 +51,7 @@ func (c *Consumer) Member() (group, member string) {
 	if s.current != nil {
 		member = s.current.member
 	}
-	return c.settings.Group, member
+	return s.group, member
 }
 
 func (s *session) instance() *string {

@@ -50,6 +50,8 @@ type Consumer struct {
 	gaps, gapEvents prometheus.Counter
 	parcels         source.Parcels
 	session         atomic.Pointer[session]
+	// firstEnds is where `latest` starts, so that a partition that is added later is read whole.
+	firstEnds atomic.Pointer[map[kafka.Partition]int64]
 }
 
 // New declares the keys of Kafka's consumer, and returns the source.

@@ -82,13 +82,11 @@ func (s *session) monitor() {
 
 func (s *session) sample(ctx context.Context, board *hosts.Board) error {
 	s.mu.Lock()
-	a, marked, topics := s.current, s.marked, s.config.Topics
+	a, marked := s.current, s.marked
 	s.mu.Unlock()
-	if s.config.Regex != nil {
-		topics = slices.Sorted(slices.Values(s.client.GetConsumeTopics()))
-	}
+	topics := s.topics()
 	if len(topics) == 0 {
-		return s.admin.Ping(ctx)
+		return s.awaitTopics(ctx)
 	}
 	mark := event.Watermark{Time: time.Now()}
 	if marked && s.config.Watermarks {
@@ -117,7 +115,7 @@ func (s *session) sample(ctx context.Context, board *hosts.Board) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for p := range ends {
-		name := "kafka." + s.settings.Group + "." + p.String()
+		name := "kafka." + s.group + "." + p.String()
 		if mark.All = append(mark.All, name); a.parts[p] != nil {
 			mark.Held, a.parts[p].end = append(mark.Held, name), ends[p]
 		}
@@ -132,6 +130,15 @@ func (s *session) sample(ctx context.Context, board *hosts.Board) error {
 		a.lastEnds = stable
 	}
 	return nil
+}
+
+// awaitTopics says why there is nothing to read, unless the client has merely yet to look.
+func (s *session) awaitTopics(ctx context.Context) error {
+	all, err := kadm.NewClient(s.admin).ListTopics(ctx)
+	if delete(all, hosts.Topic); err != nil || slices.ContainsFunc(all.Names(), s.config.Regex.MatchString) {
+		return err
+	}
+	return component.WithRemedy(errors.New("no topic matches kafka.topics.regex"), "check it against the topics' whole names, and that this user may Describe them")
 }
 
 func (a *assignment) advance() {

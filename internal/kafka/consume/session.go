@@ -31,6 +31,7 @@ type session struct {
 	admin   *kgo.Client // for offsets, so that they never queue behind a join
 	ctx     context.Context
 	cancel  context.CancelFunc
+	hangUp  context.CancelFunc // ends client's requests
 	workers sync.WaitGroup
 	wake    chan struct{}
 	poke    chan struct{} // for the monitor
@@ -38,6 +39,7 @@ type session struct {
 	committing sync.Mutex
 
 	mu       sync.Mutex
+	group    string // with its cluster's id, once that is known
 	current  *assignment
 	broken   error
 	problems [2]error // of the assignment, and of the monitor
@@ -81,10 +83,12 @@ func (c *Consumer) join() (s *session, err error) {
 	if c.config.Regex != nil {
 		topics = []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(c.config.Regex.String()), kgo.ConsumeExcludeTopics("^" + hosts.Topic + "$")}
 	}
+	var connected context.Context
+	connected, s.hangUp = context.WithCancel(context.Background())
 	s.mu.Lock() // the callbacks may come before the client is stored
 	defer s.mu.Unlock()
 	s.client, err = kafka.Connect(c.config.Brokers, c.settings.Settings, slices.Concat(c.settings.Role, topics, []kgo.Opt{
-		kgo.ConsumerGroup(c.settings.Group), kgo.DisableAutoCommit(), kgo.WithHooks(s),
+		kgo.ConsumerGroup(c.settings.Group), kgo.DisableAutoCommit(), kgo.WithHooks(s), kgo.WithContext(connected),
 		// Eager balancers, as in Java: every generation starts from the committed offsets, and Flume can be in the group too.
 		kgo.Balancers(kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
 		// A transaction's marker takes an offset, which must be passed to reach a partition's end.
@@ -138,10 +142,41 @@ func (s *session) close() {
 		s.forgetCommitted()
 	}
 	s.cancel()
-	_ = s.client.LeaveGroupContext(ctx) // or else the session times out
-	s.admin.Close()
+	// The client would first wait for a rebalance to end, which can take minutes.
+	s.hangUp()
 	s.client.Close()
+	s.leave()
+	s.admin.Close()
 	s.workers.Wait()
+}
+
+// leave spares the group a wait for the session's timeout. A static member keeps its place.
+func (s *session) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if member, _ := s.client.GroupMetadata(); member != "" && s.instance() == nil {
+		request := kmsg.NewPtrLeaveGroupRequest()
+		request.Group, request.MemberID, request.Members = s.settings.Group, member, []kmsg.LeaveGroupRequestMember{{MemberID: member}}
+		_, _ = request.RequestWith(ctx, s.admin)
+	}
+}
+
+// identify returns the group's name in a store, which collectors of several clusters may share.
+func (s *session) identify(ctx context.Context) (string, error) {
+	s.mu.Lock()
+	group := s.group
+	s.mu.Unlock()
+	if group != "" {
+		return group, nil
+	}
+	about, err := kadm.NewClient(s.admin).BrokerMetadata(ctx)
+	if err != nil {
+		return "", err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.group = about.Cluster + "." + s.settings.Group
+	return s.group, nil
 }
 
 func (s *session) assigned(ctx context.Context, _ *kgo.Client, partitions map[string][]int32) {
@@ -184,8 +219,10 @@ func (s *session) prepare(ctx context.Context, offsets map[string]map[int32]kgo.
 	s.mu.Lock()
 	a.member, a.generation = s.client.GroupMetadata()
 	s.mu.Unlock()
-	if len(offsets) == 0 {
-		return a, nil
+	_, err := s.identify(ctx)
+	latest, latestErr := s.latest(ctx)
+	if err = cmp.Or(err, latestErr); err != nil || len(offsets) == 0 {
+		return a, err
 	}
 	committed, err := stableOffsets(ctx, s.admin, s.settings.Group)
 	if err != nil {
@@ -197,7 +234,7 @@ func (s *session) prepare(ctx context.Context, offsets map[string]map[int32]kgo.
 	}
 	admin := kadm.NewClient(s.admin)
 	starts, err := listOffsets(ctx, admin.ListStartOffsets, topics)
-	ends, endsErr := listOffsets(ctx, admin.ListCommittedOffsets, topics)
+	ends, endsErr := listOffsets(ctx, admin.ListEndOffsets, topics)
 	stored, storedErr := component.Records[position](s.env.State.Load(), s.keyPrefix())
 	if err = errors.Join(err, endsErr, storedErr); err != nil {
 		return nil, err
@@ -216,14 +253,18 @@ func (s *session) prepare(ctx context.Context, offsets map[string]map[int32]kgo.
 			}
 			at := &progress{next: group.At, durable: group.At, committed: group.At, end: ends[p]}
 			if !known {
-				if at.next, at.durable, at.committed = starts[p], -1, -1; s.settings.Latest {
-					at.next = ends[p]
-				}
+				at.next, at.durable, at.committed = max(starts[p], latest[p]), -1, -1
 			}
 			// The ledger is ahead after a crash between its commit and the group's. If the group is
 			// further back than that can explain, an operator has set it back.
 			if own := stored[p.String()]; own != nil && own.Base <= at.committed && at.committed < own.Next {
 				at.next = own.Next
+			}
+			if end, listed := ends[p]; listed && at.next > end {
+				s.gaps.Inc()
+				s.env.Log.Warn("the group's offset is beyond the partition's end, as when a topic is made anew, so it is read from its start",
+					"partition", p.String(), "offset", at.next, "end", end)
+				at.next = starts[p]
 			}
 			if a.parts[p] = at; at.next != at.committed {
 				a.starts = append(a.starts, s.positionOf(a, p))
@@ -238,12 +279,38 @@ func (s *session) prepare(ctx context.Context, offsets map[string]map[int32]kgo.
 	return a, nil
 }
 
+// latest returns, with auto.offset.reset = latest, the ends that all partitions had when this collector first looked.
+func (s *session) latest(ctx context.Context) (map[kafka.Partition]int64, error) {
+	if !s.settings.Latest {
+		return nil, nil
+	}
+	if s.firstEnds.Load() == nil {
+		ends, err := listOffsets(ctx, kadm.NewClient(s.admin).ListCommittedOffsets, s.topics())
+		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) { // one that comes later is read whole too
+			return nil, err
+		}
+		s.firstEnds.Store(&ends)
+	}
+	return *s.firstEnds.Load(), nil
+}
+
+func (s *session) topics() []string {
+	if s.config.Regex == nil {
+		return s.config.Topics
+	}
+	return slices.Sorted(slices.Values(s.client.GetConsumeTopics()))
+}
+
 // clear discards what members that are gone had uploaded and never committed.
 func (s *session) clear(ctx context.Context) {
 	if s.parcels == nil {
 		return
 	}
-	if err := s.parcels.Clear(ctx, s.settings.Group, s.abandoned); err != nil && ctx.Err() == nil {
+	group, err := s.identify(ctx)
+	if err == nil {
+		err = s.parcels.Clear(ctx, group, s.abandoned)
+	}
+	if err != nil && ctx.Err() == nil {
 		s.env.Log.Warn("cannot clear up after earlier collectors yet", "error", err)
 	}
 }
@@ -319,7 +386,8 @@ func listOffsets(ctx context.Context, list func(context.Context, ...string) (kad
 	listed, err := list(ctx, topics...)
 	offsets := map[kafka.Partition]int64{}
 	listed.Each(func(o kadm.ListedOffset) {
-		if offsets[kafka.Partition{Topic: o.Topic, Number: o.Partition}] = o.Offset; o.Err != nil {
+		offsets[kafka.Partition{Topic: o.Topic, Number: o.Partition}] = o.Offset
+		if o.Err != nil && (err == nil || errors.Is(err, kerr.UnknownTopicOrPartition)) { // which hides no other error
 			err = fmt.Errorf("topic %s: %w", o.Topic, o.Err)
 		}
 	})

@@ -17,12 +17,16 @@ import (
 // A thousand hosts then send 200 records a second.
 const announceInterval = 5 * time.Second
 
+// Topics that events chose are kept in the ledger, so that their collectors still wait for this host after a restart.
+const topicsKey = "topics"
+
 // herald posts this host's watermark for the collectors. One task at a time does so.
 type herald struct {
 	enabled bool
 	board   *hosts.Board
 	mark    event.Watermark
 	topics  []string
+	stored  int // how many of them the ledger has
 
 	mu     sync.Mutex
 	busy   bool
@@ -79,11 +83,18 @@ func (p *producer) announce() []sink.Task {
 		return nil
 	}
 	h.busy = true
+	chosen := slices.DeleteFunc(slices.Clone(h.topics), func(topic string) bool { return topic == p.router.fixed })
 	return []sink.Task{{Destination: hosts.Topic, Run: func(ctx context.Context) (err error) {
 		if h.board == nil {
 			if h.board, err = hosts.Open(p.Brokers, p.settings.Settings); err != nil {
 				return err
 			}
+		}
+		if len(chosen) > h.stored {
+			if err := p.env.State.Commit(component.Put(topicsKey, chosen)); err != nil {
+				return err
+			}
+			h.stored = len(chosen)
 		}
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()

@@ -79,11 +79,12 @@ func New(o *conf.Options, config Config) sink.Sink {
 	return &transactional{producer: p}
 }
 
-func (p *producer) Open(env component.Env) error {
+func (p *producer) Open(env component.Env) (err error) {
 	if p.env = env; p.transaction != "" {
 		p.transaction += env.ID
 	}
-	return nil
+	p.herald.topics, err = component.Get[[]string](env.State.Load(), topicsKey)
+	return err
 }
 
 func (p *producer) Close() error {

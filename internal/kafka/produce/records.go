@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"millrace/component"
 	"millrace/conf"
 	"millrace/event"
 	"millrace/internal/avroevent"
@@ -170,7 +171,7 @@ func (p *producer) facts(ctx context.Context, name string) (topicFacts, error) {
 	if len(p.router.known) > 10_000 {
 		clear(p.router.known)
 	}
-	first := topic.partitions == 0
+	first := topic.partitions == 0 || topic.refusal != nil
 	topic = topicFacts{name: name, asked: time.Now()}
 	if !legalTopic(name) {
 		topic.refusal = fmt.Errorf("%.300q is not a legal topic", name)
@@ -193,6 +194,8 @@ func (p *producer) facts(ctx context.Context, name string) (topicFacts, error) {
 		topic.refusal = fmt.Errorf("topic %s: %w", name, err)
 	} else if err != nil {
 		return topic, err
+	} else if p.router.partition >= topic.partitions {
+		topic.refusal = component.WithRemedy(fmt.Errorf("topic %s has partitions 0 to %d", name, topic.partitions-1), "lower defaultPartitionId, or add partitions")
 	} else if first {
 		p.learnLimit(ctx, name)
 		p.herald.add(name)

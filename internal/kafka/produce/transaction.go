@@ -85,6 +85,9 @@ func (t *transactional) Committed(ctx context.Context, name string) (committed b
 					committed, err = p.Metadata != nil && *p.Metadata == name, kerr.ErrorForCode(p.ErrorCode)
 				}
 			}
+			if errors.Is(err, kerr.GroupIDNotFound) { // some brokers' way to say that it never committed
+				return nil
+			}
 			return explainDenial(err, t.transaction)
 		})
 	})
