@@ -91,6 +91,10 @@ func (j *job) room() error {
 // After sink.ErrUnavailable it can be called again, and goes on where it stopped.
 func (f *flow) deliver(ctx context.Context, j *job) error {
 	in, b := j.input, &j.batch
+	if j.mark != nil && !slices.Equal(j.mark.Held, in.delivered.Held) { // the last one spoke for other partitions
+		in.delivered = event.Watermark{}
+		f.advance()
+	}
 	for ; j.routed <= len(in.routes); j.routed++ {
 		var err error
 		if f.midBatch = j.routed > 0; j.routed < len(in.routes) {

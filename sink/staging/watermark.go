@@ -57,9 +57,14 @@ func (s *Sink) passed() time.Time {
 	if s.Layout == nil {
 		return time.Now().Add(-s.Lateness)
 	}
-	s.marks.mu.Lock()
-	defer s.marks.mu.Unlock()
-	return slices.MaxFunc([]time.Time{s.marks.input.Time.Add(-s.Lateness), s.marks.marked}, time.Time.Compare)
+	m := &s.marks
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	passed := m.input.Time.Add(-s.Lateness)
+	if s.shipping && (len(m.told.Held) == 0 || !slices.Equal(m.told.Held, m.input.Held)) { // the root has spoken of other partitions
+		return passed
+	}
+	return slices.MaxFunc([]time.Time{passed, m.marked}, time.Time.Compare)
 }
 
 var errRegistering = component.WithRemedy(errors.New("the sink has yet to register under its root, and reads nothing before that"), "see to the store")
@@ -199,7 +204,8 @@ func (s *Sink) tell(ctx context.Context, mark event.Watermark) error {
 		}
 	}
 	roster, err := c.Advance(ctx, writers, mark.Time, about(mark))
-	passed := slices.MaxFunc([]time.Time{roster.Marked, roster.Watermarks[writers[0]]}, time.Time.Compare)
+	slowest := slices.MinFunc(writers, func(a, b string) int { return roster.Watermarks[a].Compare(roster.Watermarks[b]) })
+	passed := slices.MaxFunc([]time.Time{roster.Marked, roster.Watermarks[slowest]}, time.Time.Compare)
 	if err == nil && !s.shipping {
 		own := *m.own
 		own.Passed = passed
