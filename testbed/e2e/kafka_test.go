@@ -102,6 +102,7 @@ func TestOnKafka(t *testing.T) {
 			"K2 no loop": noLoop, "E4 too large": tooLarge, "a channel with both ends": bothEnds, "C3 old keys and Flume's offsets": takeOver,
 			"a gap and the lag": gapAndLag, "a frozen collector": frozenCollector, "change records": changeRecords,
 			"the marker waits for every host": markerThroughKafka, "a log host is retired": retireThroughKafka,
+			"a static member is reloaded and killed": staticReloads,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -251,6 +252,24 @@ func frozenCollector(t *testing.T, p pipe) {
 	second.Stop()
 	p.collector(first.Root, nil).Once() // any member clears up after it
 	first.Check(first.Out)
+}
+
+func staticReloads(t *testing.T, p pipe) {
+	h, c := p.logHost(), p.collector("", nil, staticMember)
+	writer, d := h.Start(), c.Start()
+	for i := range 4 {
+		h.Log("app.log", 2000)
+		d.AwaitStaged(2000*i + 1)
+		c.Configure(read(t, c.Config), fmt.Sprint("a1.sinks.k1.hdfs.filePrefix = round", i), fmt.Sprint(consumerKey, "client.id = round", i))
+		d.Signal(syscall.SIGHUP)
+		rig.Eventually(t, "the new member", func() bool { return strings.Count(d.Log(), "reading partitions") > i+1 })
+	}
+	d.Kill()
+	rig.Must(t, os.RemoveAll(c.State))
+	writer.Stop()
+	h.Once()
+	c.Once()
+	h.Check(c.Out)
 }
 
 func changeRecords(t *testing.T, p pipe) {
