@@ -75,3 +75,15 @@ func (t *tailer) unpacksTo(n *node, size int64) (bool, error) {
 	trailer, err := t.readRaw(n, make([]byte, 4), max(0, n.size-4))
 	return len(trailer) == 4 && binary.LittleEndian.Uint32(trailer) == uint32(size), err
 }
+
+// unpackedSize reads a gzipped file to its end, once for as long as the file stays the same.
+func (t *tailer) unpackedSize(n *node) (int64, error) {
+	if n.measured != n.stamp {
+		size, _, err := t.search(n, 0, func([]byte) int { return -1 })
+		if n.inflater = nil; err != nil {
+			return 0, err
+		}
+		n.measured, n.unpacked = n.stamp, size
+	}
+	return n.unpacked, nil
+}

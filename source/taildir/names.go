@@ -15,7 +15,7 @@ var otherArchives = []string{".bz2", ".xz", ".zst", ".lz4", ".lzo", ".zip", ".Z"
 func isOtherArchive(path string) bool { return slices.Contains(otherArchives, filepath.Ext(path)) }
 
 var (
-	numberAfter = regexp.MustCompile(`^(.+?)[._-]\d[\d._T-]*$`)
+	numberAfter = regexp.MustCompile(`^(.+?)[._-]\d[\d._T-]*(?:backup)?$`) // logrotate's name for a file that was in its way
 	// Only a date counts before the extension: app-2.log may be another program's live log.
 	dateBefore = regexp.MustCompile(`^(.+?)[._-]\d{4}-?\d\d[\d._T-]*(\.[A-Za-z]+)$`)
 )

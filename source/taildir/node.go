@@ -42,6 +42,8 @@ type claim struct {
 type reading struct {
 	cursor   *cursor
 	inflater *inflater
+	measured stamp // at which a gzipped file's content was unpacked bytes long
+	unpacked int64
 	compared comparison // with the lost cursors
 	spentBy  int64      // close it once this batch is durable
 

@@ -20,12 +20,12 @@ const (
 	retryPause = time.Second
 )
 
-// condition says how n stands now.
-func (t *tailer) condition(n *node) condition {
+// condition says how n stands, if it had not changed by the given time.
+func (t *tailer) condition(n *node, at time.Time) condition {
 	if n.cursor.Offset >= n.size && !n.gzip {
 		return condition{stamp: n.stamp}
 	}
-	quiet := time.Since(n.changed)
+	quiet := at.Sub(n.changed)
 	if t.env.Once {
 		// Unless it grows as we read: then its last line is for the next run.
 		still := n.gzip || n.changed.Before(t.schedule.began)
@@ -43,7 +43,7 @@ func (t *tailer) superseded(n *node) bool {
 
 // enqueue gives n a turn if reading it could give anything.
 func (t *tailer) enqueue(n *node) {
-	if !n.followed() || n.cursor.Done || n.exhausted || t.condition(n) == n.caughtUp {
+	if !n.followed() || n.cursor.Done || n.exhausted || t.condition(n, time.Now()) == n.caughtUp {
 		return
 	}
 	if n.behind.IsZero() {
@@ -108,15 +108,19 @@ func explain(err error) error {
 
 // read adds n's next events to b, and reports whether there may be more.
 func (t *tailer) read(n *node, b *event.Batch) (more bool, err error) {
+	looked := time.Now() // before the look, since the process may be held up at any point
 	if err := t.stat(n); err != nil {
 		return false, err
 	}
-	if n.cursor.unread() && n.size > 0 {
+	if n.cursor.unread() && n.size == 0 {
+		n.behind, n.caughtUp = time.Time{}, t.condition(n, looked)
+		return false, nil
+	} else if n.cursor.unread() {
 		if err := t.admit(n); err != nil {
 			return false, err
 		}
 	}
-	c, now := n.cursor, t.condition(n)
+	c, now := n.cursor, t.condition(n, looked)
 	if !c.Done && c.group != nil {
 		more, err = t.readRecords(n, now, b)
 	}

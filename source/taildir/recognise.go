@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -45,7 +46,8 @@ func (t *tailer) compare(c *cursor, n *node) (likeness, error) {
 		return unlike, err
 	case len(tail) == c.tailSize() && xxhash.Sum64(tail) == c.Tail:
 		return whole, nil
-	case len(tail) < c.tailSize() && n.modified <= c.Modified && (n.cursor == c || n.isCopy || namedAfter(n.path, c.Origin)):
+	case len(tail) < c.tailSize() && n.modified <= c.Modified && (n.cursor == c || n.isCopy || namedAfter(n.path, c.Origin) ||
+		n.gzip && rotatedFrom(n.path) != "" && rotatedFrom(n.path) == rotatedFrom(c.Origin)):
 		// The time and the name tell it from another file that merely begins with the same line.
 		return part, nil
 	}
@@ -66,6 +68,15 @@ func (t *tailer) kin(n *node, head []byte) (kin []*cursor) {
 	return kin
 }
 
+// beingPacked reports whether n is an unfinished gzip beside the file that it is made from.
+func (t *tailer) beingPacked(n *node) bool {
+	if plain, packed := strings.CutSuffix(n.path, gzipExtension); !packed || t.byPath[plain] == nil {
+		return false
+	}
+	_, err := t.unpackedSize(n)
+	return errors.Is(err, errBadGzip)
+}
+
 // adopt moves to the unread file n the lost cursor that has read the most of it, if there is one.
 func (t *tailer) adopt(n *node, least likeness) (adopted bool, err error) {
 	defer func() {
@@ -73,6 +84,9 @@ func (t *tailer) adopt(n *node, least likeness) (adopted bool, err error) {
 			t.closeNode(n)
 		}
 	}()
+	if t.beingPacked(n) {
+		return false, nil
+	}
 	head, err := t.head(n)
 	if err != nil {
 		return false, err
@@ -149,6 +163,7 @@ var errLater = errors.New("not yet")
 // admit decides whether the unread file n is new content. If it is not, it returns
 // errLater, or has moved a lost cursor to n.
 func (t *tailer) admit(n *node) error {
+	compared := n.stamp
 	head, err := t.head(n)
 	if err != nil {
 		return err
@@ -156,6 +171,9 @@ func (t *tailer) admit(n *node) error {
 	recent := time.Since(n.changed) < settleTime && !t.env.Once
 	if n.cursor.Gzip = n.gzip; n.gzip && recent && !n.unlisted {
 		return errLater // still being written, perhaps
+	}
+	if t.beingPacked(n) {
+		return errLater
 	}
 	n.isCopy = false
 	for _, c := range t.kin(n, head) {
@@ -180,8 +198,14 @@ func (t *tailer) admit(n *node) error {
 			return err
 		}
 	}
-	_, err = t.adopt(n, part)
-	return err
+	if adopted, err := t.adopt(n, part); adopted || err != nil || !n.rotated() {
+		return err
+	}
+	// A copy that grew meanwhile was compared as something less than it is.
+	if err := t.stat(n); err != nil || n.stamp == compared {
+		return err
+	}
+	return errLater
 }
 
 // isCopyOf reports whether all of n is the beginning of original, by a window at each end.
@@ -190,30 +214,35 @@ func (t *tailer) isCopyOf(n, original *node) (bool, error) {
 	switch {
 	case c.unread() && (original.gzip || n.unlisted || original.path != c.Origin && !n.gzip):
 		return false, nil // of two unread files, one has to go first
-	case n.gzip && !original.gzip:
-		head, err := t.head(n)
-		if err != nil {
-			return false, err
-		}
-		if same, err := t.sameAt(original, head, 0); !same {
-			return false, err
-		}
-		return t.unpacksTo(n, original.size)
-	case original.gzip || original.unlisted && !c.unread():
+	case original.gzip || original.unlisted && !c.unread() && !n.gzip:
 		likeness, err := t.compare(c, n)
 		return likeness != unlike, err
 	}
-	size := min(n.size, window)
-	for _, offset := range []int64{0, n.size - size} {
-		data, err := t.readRaw(n, make([]byte, size), offset)
-		if err != nil {
-			return false, err
+	defer func() { n.inflater = nil }()
+	head, err := t.head(n)
+	if err != nil {
+		return false, err
+	}
+	if same, err := t.sameAt(original, head, 0); !same {
+		return false, err
+	}
+	size := n.size
+	if n.gzip {
+		if same, err := t.unpacksTo(n, original.size); same || err != nil {
+			return same, err
 		}
-		if same, err := t.sameAt(original, data, offset); !same {
+		// Lines may have reached the original after it was packed.
+		if size, err = t.unpackedSize(n); errors.Is(err, errBadGzip) {
+			return false, nil
+		} else if err != nil {
 			return false, err
 		}
 	}
-	return true, nil
+	tail, err := t.readAt(n, make([]byte, min(size, window)), size-min(size, window))
+	if err != nil {
+		return false, err
+	}
+	return t.sameAt(original, tail, size-min(size, window))
 }
 
 func (t *tailer) sameAt(n *node, data []byte, offset int64) (bool, error) {

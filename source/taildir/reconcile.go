@@ -54,7 +54,7 @@ func (t *tailer) verify(n *node) error {
 		same = false
 	case c.unread():
 		// There is no fingerprint yet, so only the name or an open descriptor rules out a reused inode.
-		same = same && (n.path == c.Path || n.file != nil || n.match.group == nil && namedAfter(n.path, c.Origin))
+		same = same && (n.path == c.Path || n.file != nil && n.claimed.origin == c.Origin || n.match.group == nil && namedAfter(n.path, c.Origin))
 	case same && n.stamp != c.stamp():
 		if err := t.stat(n); err != nil {
 			return err

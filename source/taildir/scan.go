@@ -193,7 +193,7 @@ func (t *tailer) scan() *listing {
 		return l.files[n.id] == nil && !n.unlisted && l.folders[filepath.Dir(n.path)] != folderFailed
 	})
 	for _, n := range missing {
-		if n.unlisted, n.changed = true, now; n.file == nil || !n.followed() {
+		if n.unlisted, n.changed = true, now; n.file == nil || n.claimed.group == nil {
 			t.lose(n, false)
 			t.closeNode(n)
 		}

@@ -213,7 +213,7 @@ func FuzzLines(f *testing.F) {
 func TestRotatedNames(t *testing.T) {
 	for name, want := range map[string]string{"app.log.1": "app.log", "app.log.12.gz": "app.log", "app.log-20240305": "app.log",
 		"app.log.2024-03-05_13": "app.log", "app-2024-03-05.0.log.gz": "app.log", "0.log.20240305-120000": "0.log",
-		"app-2.log": "", "app.log": "", "app.log.bak": ""} {
+		"app.log-2024030509.backup": "app.log", "app-2.log": "", "app.log": "", "app.log.bak": ""} {
 		if got := rotatedFrom(name); got != want {
 			t.Errorf("%s is taken for a rotation of %q, want %q", name, got, want)
 		}
