@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +63,8 @@ func runContainer(t *testing.T, documents *yaml.Decoder, config string) {
 	h.Configure(config, "a1.sources.r1.filegroups.f1 = @IN@/app.*", "a1.sinks.k1.hdfs.path = @OUT@/%Y-%m-%d")
 	h.Env = []string{"STATE_DIRECTORY=" + h.State}
 	h.Log("app.log", 100)
-	d := rig.Launch(t, h.Command(t.Context(), append(container.Args, "-f", h.Config, "--metrics-addr", "127.0.0.1:0", "--log-json=false")...))
+	container.Args[slices.Index(container.Args, "/etc/millrace/millrace.conf")] = h.Config
+	d := rig.Launch(t, h.Command(t.Context(), append(container.Args, "--metrics-addr", "127.0.0.1:0", "--log-json=false")...))
 	d.AwaitStaged(100)
 	for _, p := range []probe{container.Startup, container.Liveness, container.Readiness} {
 		if _, body := d.Get(p.Get.Path); body != "ok\n" {
