@@ -27,7 +27,7 @@ func TestE1Midnight(t *testing.T) {
 	d.AwaitStaged(h.Count())
 	d.AwaitMetric(10, "millrace_events_undated_total")
 	equal(t, "undated", d.Metric("millrace_events_undated_total"), 10)
-	rig.Contains(t, d.Log(), "no usable time")
+	d.AwaitLog("no usable time")
 	finish(h, d, h.Count())
 }
 

@@ -96,7 +96,7 @@ func TestOnHDFS(t *testing.T) {
 		killWhileWriting(t, h.Host, 20)
 		h.FS("-rm", foreign) // fails if the agent took it for its own
 		h.check()
-		equal(t, "lines through Hadoop's codec", strings.Count(h.Text(h.root+"/*/*"), "\n"), h.Count())
+		equal(t, "lines through Hadoop's codec", strings.Count(h.Text(h.root+"/2*/*"), "\n"), h.Count())
 	})
 
 	t.Run("H2 calls cut off, files rolled in mid-batch, kills", func(t *testing.T) {

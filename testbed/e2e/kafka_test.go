@@ -239,8 +239,13 @@ func gapAndLag(t *testing.T, p pipe) {
 
 func frozenCollector(t *testing.T, p pipe) {
 	first := p.collector("", nil)
+	sleeper, admin := first.Start(), p.admin()
+	// Records that came earlier could be published with the group's first commit.
+	rig.Eventually(t, "the group's first offsets", func() bool {
+		offsets, _ := admin.FetchOffsets(t.Context(), p.topic)
+		return len(offsets[p.topic]) > 0
+	})
 	p.produce(first.Lines(1000))
-	sleeper := first.Start()
 	sleeper.AwaitStaged(1000)
 	sleeper.Signal(syscall.SIGSTOP)
 	second := p.collector(first.Root, nil, rollFast).Start()

@@ -55,7 +55,7 @@ func TestS7BadConfigLeavesEverythingAsItWas(t *testing.T) {
 	d := h.Configure(job(fileChannel, rollFast)...).Start()
 	h.Configure(job(fileChannel, broken)...) // noticed without a signal
 	d.AwaitMetric(1, "millrace_config_reload_failed")
-	rig.Contains(t, d.Log(), "hdfs.rollSize")
+	d.AwaitLog("hdfs.rollSize")
 	out, _ = h.Run("status", "--state-dir", h.State)
 	rig.Contains(t, out, "reload was refused", "hdfs.rollSize")
 	h.Log("app.log", 100)

@@ -105,7 +105,8 @@ func TestT2TruncationWithoutACopyIsAGap(t *testing.T) {
 	d.AwaitStaged(100)
 	rig.Must(t, os.WriteFile(h.Path("app.log"), []byte(h.Lines(200)), 0o644))
 	d.AwaitMetric(1, "millrace_gaps_total")
-	rig.Contains(t, d.Log(), "possible gap", h.Path("app.log"))
+	d.AwaitLog("possible gap")
+	rig.Contains(t, d.Log(), h.Path("app.log"))
 	finish(h, d, 300)
 }
 

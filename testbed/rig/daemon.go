@@ -159,7 +159,13 @@ lines:
 // AwaitMetric waits until Metric is at least the given value.
 func (d *Daemon) AwaitMetric(least int, name string, labels ...string) {
 	d.t.Helper()
-	Eventually(d.t, name+" to reach "+strconv.Itoa(least), func() bool { return d.Metric(name, labels...) >= least })
+	value := 0
+	defer func() {
+		if value < least {
+			d.t.Logf("%s was last %d", name, value)
+		}
+	}()
+	Eventually(d.t, name+" to reach "+strconv.Itoa(least), func() bool { value = d.Metric(name, labels...); return value >= least })
 }
 
 // AwaitStaged waits until the sinks have taken in count events since the agent started.

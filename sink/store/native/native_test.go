@@ -1,10 +1,16 @@
 package native
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
+	"io"
 	"math/rand/v2"
+	"net"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -46,6 +52,26 @@ func FuzzExceptionInReply(f *testing.F) {
 			t.Errorf("%q is not one line of the reply", e.Message)
 		}
 	})
+}
+
+// hungUp is a connection whose peer answered and closed it before the request went out.
+type hungUp struct {
+	net.Conn
+	answer io.Reader
+}
+
+func (c hungUp) Read(p []byte) (int, error)      { return c.answer.Read(p) }
+func (c hungUp) Write([]byte) (int, error)       { return 0, syscall.EPIPE }
+func (c hungUp) SetReadDeadline(time.Time) error { return nil }
+
+func TestRefusalIsHeardAfterAHangUp(t *testing.T) {
+	c := &rpcConn{Conn: hungUp{answer: bytes.NewReader(reply(1, "AccessControlException", "refused"))}}
+	if _, err := c.Write([]byte("request")); !errors.Is(err, syscall.EPIPE) {
+		t.Errorf("got %v, want the write's own error", err)
+	}
+	if e := c.lastException(); e == nil || e.Message != "refused" {
+		t.Errorf("got %v, want the refusal", e)
+	}
 }
 
 func TestAroundDeadNode(t *testing.T) {

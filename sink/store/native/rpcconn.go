@@ -1,10 +1,12 @@
 package native
 
 import (
+	"io"
 	"net"
 	"regexp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -31,7 +33,12 @@ func (c *rpcConn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	c.requested = true
 	c.mu.Unlock()
-	return c.Conn.Write(p)
+	n, err := c.Conn.Write(p)
+	if err != nil && c.SetReadDeadline(time.Now().Add(100*time.Millisecond)) == nil {
+		// A NameNode that refuses a handshake hangs up at once. Its reason has arrived already.
+		_, _ = io.CopyN(io.Discard, c, maxOverheard)
+	}
+	return n, err
 }
 
 func (c *rpcConn) Read(p []byte) (int, error) {
