@@ -63,6 +63,9 @@ func TestCrashes(t *testing.T) {
 	t.Logf("seeds 1 to %d, %d crashes", seed-1, crashes)
 }
 
+// A copy turns up in the very scan in which the stat of its original fails.
+func TestCopyOfAnUnseenLog(t *testing.T) { mustHold(t, scenario{seed: 11092, steps: simSteps}) }
+
 func TestCrashAtEveryStep(t *testing.T) {
 	for seed := uint64(1); seed <= 1+uint64(*crashPoints/5000); seed++ {
 		calls := mustHold(t, scenario{seed: seed, steps: simSteps}).calls

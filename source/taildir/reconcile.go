@@ -27,10 +27,10 @@ func (t *tailer) reconcile() {
 	for _, n := range t.sortedNodes(func(n *node) bool { return n.cursor != nil && !n.verified() }) {
 		_ = t.verify(n) // an error comes again when the file is read
 	}
-	t.claimMatches()
-	t.claimRotated()
+	t.claimMatches(l)
+	t.claimRotated(l)
 	if t.findLost() {
-		t.claimRotated() // where a cursor has gone shows how its log is rotated
+		t.claimRotated(l) // where a cursor has gone shows how its log is rotated
 	}
 	t.tendLost(l)
 }
@@ -100,14 +100,14 @@ func (t *tailer) lose(n *node, truncated bool) {
 }
 
 // claimMatches gives a cursor to each new file that a pattern matches.
-func (t *tailer) claimMatches() {
+func (t *tailer) claimMatches(l *listing) {
 	for _, n := range t.sortedNodes(func(n *node) bool {
 		return n.cursor == nil && n.spentBy == 0 && (n.match.group != nil || n.claimed.group != nil)
 	}) {
 		switch {
 		case n.claimed.group != nil && n.file != nil: // followed until a Resume, before a checkpoint had recorded it
 			t.bind(t.cursors.add(n.claimed), n)
-		case n.match.group != nil && t.canRead(n.path, n.gzip):
+		case n.match.group != nil && t.canRead(n.path, n.gzip) && !l.mayCopyUnseen(n.path):
 			t.bind(t.cursors.add(n.match), n)
 		}
 	}

@@ -7,11 +7,11 @@ import (
 )
 
 // claimRotated gives a cursor to each rotated file of a followed log that was never seen under the log's own name.
-func (t *tailer) claimRotated() {
+func (t *tailer) claimRotated(l *listing) {
 	for _, n := range t.sortedNodes(func(n *node) bool { return n.cursor == nil && !n.unlisted }) {
 		origin := t.originOf(n)
 		generations := t.cursors.byOrigin[origin]
-		if len(generations) == 0 {
+		if len(generations) == 0 || l.mayCopyUnseen(n.path) {
 			continue
 		}
 		known := generations[len(generations)-1]

@@ -20,6 +20,7 @@ type listing struct {
 	files      map[fsys.ID]*sighting
 	folders    map[string]folderState // by real path
 	subfolders []string
+	unseen     []string // listed, but their stat failed
 	problem    error
 	partial    bool // a failure may have hidden a match
 }
@@ -102,7 +103,7 @@ func (l *listing) read(dir string, views []view) (links []claim) {
 		info, statErr := l.disk.Lstat(path)
 		if statErr != nil {
 			if !absent(statErr) {
-				err = statErr
+				err, l.unseen = statErr, append(l.unseen, path)
 			}
 			continue
 		}
@@ -125,6 +126,12 @@ func (l *listing) read(dir string, views []view) (links []claim) {
 		l.fail(err)
 	}
 	return links
+}
+
+// mayCopyUnseen reports whether path is named after a file that could not be looked at.
+// It could be a copy of that one, which only a later scan can tell.
+func (l *listing) mayCopyUnseen(path string) bool {
+	return slices.ContainsFunc(l.unseen, func(unseen string) bool { return namedAfter(path, unseen) })
 }
 
 // follow notes the file that a matching link leads to, and returns its folder.
