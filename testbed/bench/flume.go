@@ -72,7 +72,7 @@ func byFlume(t *trial, j job) usage {
 		config += strings.ReplaceAll(config, "k1", "k2") + "a1.sinks = k1 k2\n"
 	}
 	if j.load != nil {
-		config += "a1.channels.c1.keep-alive = 60\n" // or a full channel would drop what the clients send
+		config += fmt.Sprintln("a1.channels.c1.capacity =", max(t.in.lines, 200_000)) // a full channel would drop what the clients send
 	}
 	classes := os.Getenv("TESTBED_FLUME_CLASSPATH")
 	mustRun(exec.Command("javac", "-proc:none", "-cp", classes, t.write("Bench.java", peerFile("Bench.java"))))
