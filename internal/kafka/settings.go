@@ -225,7 +225,7 @@ func Consumer(o *conf.Options) ConsumerSettings {
 	rebalance := c.millis("max.poll.interval.ms", "5m", "How long a rebalance waits for a member to give up its partitions.")
 	wait := c.millis("fetch.max.wait.ms", "500", "How long a broker waits for fetch.min.bytes.")
 	least := c.size("fetch.min.bytes", "1", "How much a broker gathers before it answers.")
-	most := c.size("fetch.max.bytes", "1MiB", "The most to fetch from a broker at once, as compressed. A larger batch still comes whole. Memory grows with it.")
+	most := c.size("fetch.max.bytes", "512KiB", "The most to fetch from a broker at once, as compressed. A larger batch still comes whole. Memory grows with it.")
 	each := c.size("max.partition.fetch.bytes", "1MiB", "The same for each partition.")
 	rack := o.String(c.prefix+"client.rack", "", "This host's rack, so that it may read from a replica nearby.")
 	instance := o.String(c.prefix+"group.instance.id", "", "A lasting name for this member, unique in the group. A quick restart then causes no rebalance.")

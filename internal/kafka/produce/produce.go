@@ -41,7 +41,7 @@ type Config struct {
 }
 
 const (
-	maxBuffered = 16 << 20
+	maxBuffered = 8 << 20
 	// With no answer for this long, the flow fails, says why, and begins again.
 	patience = 30 * time.Second
 )
