@@ -160,23 +160,20 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
 	}
 	one := map[bool]float64{true: 1}
-	seen := map[[2]string]bool{} // a durable channel is in two flows
-	for _, f := range g.agent.Status().Flows {
-		if key := [2]string{"", f.Name}; !seen[key] {
-			seen[key] = true
+	status, named := g.agent.Status(), map[string]bool{}
+	for _, f := range status.Flows {
+		if !named[f.Name] {
+			named[f.Name] = true
 			gauge(flowPaused, one[f.State == Paused], f.Name)
 		}
-		for _, c := range f.Components {
-			if key := [2]string{c.Kind, c.Name}; !seen[key] {
-				seen[key] = true
-				gauge(pendingEvents, float64(c.PendingEvents), c.Kind, c.Name)
-				gauge(pendingBytes, float64(c.PendingBytes), c.Kind, c.Name)
-				gauge(pendingAge, c.PendingSeconds, c.Kind, c.Name)
-				gauge(lagEvents, float64(c.LagEvents), c.Kind, c.Name)
-				gauge(heldBytes, float64(c.HeldBytes), c.Kind, c.Name)
-				gauge(failing, one[c.Problem != nil && c.Problem.Ongoing], c.Kind, c.Name)
-			}
-		}
+	}
+	for _, c := range status.Components() {
+		gauge(pendingEvents, float64(c.PendingEvents), c.Kind, c.Name)
+		gauge(pendingBytes, float64(c.PendingBytes), c.Kind, c.Name)
+		gauge(pendingAge, c.PendingSeconds, c.Kind, c.Name)
+		gauge(lagEvents, float64(c.LagEvents), c.Kind, c.Name)
+		gauge(heldBytes, float64(c.HeldBytes), c.Kind, c.Name)
+		gauge(failing, one[c.Problem != nil && c.Problem.Ongoing], c.Kind, c.Name)
 	}
 }
 

@@ -93,17 +93,21 @@ func printSummary(out io.Writer, a *agent.Agent, took time.Duration) error {
 		}
 		text.WriteString(t.String() + "\n")
 	}
-	var read, delivered, filtered, rejected int64
-	for _, f := range status.Flows {
-		for _, c := range f.Components {
-			filtered, rejected = filtered+c.Filtered, rejected+c.Rejected
-			switch c.Kind {
-			case "source":
-				read += c.EventsIn
-			case "sink":
-				delivered += c.EventsOut
-			}
-		}
+	var filtered, rejected int64
+	in, passed := map[string]int64{}, map[string]int64{}
+	for _, c := range status.Components() {
+		filtered, rejected = filtered+c.Filtered, rejected+c.Rejected
+		in[c.Kind] += c.EventsIn
+		passed[c.Kind] += c.EventsOut
+	}
+	// A Kafka channel stands in for the source or the sink that an agent lacks.
+	read, hasSource := in["source"]
+	if !hasSource {
+		read = passed["channel"]
+	}
+	delivered, hasSink := passed["sink"]
+	if !hasSink {
+		delivered = in["channel"]
 	}
 	fmt.Fprintf(&text, "Read %s events in %v: %s delivered, %s filtered, %s rejected.\n", humanize.Comma(read), took.Round(time.Millisecond),
 		humanize.Comma(delivered), humanize.Comma(filtered), humanize.Comma(rejected))

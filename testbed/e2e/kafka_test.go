@@ -226,7 +226,7 @@ func gapAndLag(t *testing.T, p pipe) {
 
 	writer := p.logHost("a1.channels.c1.watermarks = false")
 	writer.Log("app.log", 400_000)
-	writer.Once()
+	rig.Contains(t, writer.Once(), "400,000 delivered")
 	d.AwaitMetric(10_000, "millrace_lag_events")
 	out, _ := h.Run("status", "--state-dir", h.State)
 	rig.Contains(t, out, " records")
