@@ -33,8 +33,11 @@ func hostOn(t *testing.T, c *bed.Cluster, url string, keys ...string) onCluster 
 func (h onCluster) check(others ...*rig.Book) {
 	h.t.Helper()
 	h.Check(h.Download(h.root), others...)
-	if open := h.Admin("-listOpenFiles", "-path", h.root); strings.Contains(open, h.root) {
-		h.t.Errorf("files are still open:\n%s", open)
+	for line := range strings.Lines(h.Admin("-listOpenFiles", "-path", h.root)) {
+		// A kill can leave the draft of an entry in the books, as docs/guarantees.md says.
+		if isDraft := strings.Contains(line, "/_millrace/") && strings.Contains(line, "/."); strings.Contains(line, h.root) && !isDraft {
+			h.t.Errorf("a file is still open: %s", line)
+		}
 	}
 }
 
