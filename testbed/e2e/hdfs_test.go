@@ -20,10 +20,12 @@ type onCluster struct {
 	*bed.Cluster
 	t    *testing.T
 	root string
+	// lateUploads allows for a DataNode that goes on with a WebHDFS upload after the agent has given it up.
+	lateUploads bool
 }
 
 func hostOn(t *testing.T, c *bed.Cluster, url string, keys ...string) onCluster {
-	h := onCluster{rig.New(t), c, t, c.TempDir()}
+	h := onCluster{Host: rig.New(t), Cluster: c, t: t, root: c.TempDir()}
 	h.Root, h.Host.Env = url+h.root, c.Env()
 	h.Configure(job(keys...)...)
 	return h
@@ -32,6 +34,9 @@ func hostOn(t *testing.T, c *bed.Cluster, url string, keys ...string) onCluster 
 // check reads everything back through Hadoop's own client.
 func (h onCluster) check(others ...*rig.Book) {
 	h.t.Helper()
+	if h.lateUploads {
+		h.FS("-rm", "-f", h.root+"/2*/.*.tmp")
+	}
 	h.Check(h.Download(h.root), others...)
 	for line := range strings.Lines(h.Admin("-listOpenFiles", "-path", h.root)) {
 		// A kill can leave the draft of an entry in the books, as docs/guarantees.md says.
@@ -206,6 +211,7 @@ func TestOnHA(t *testing.T) {
 		c := bed.HA(t)
 		keys := []string{rollFast, "a1.sinks.k1.hdfs.callTimeout = 2s"}
 		native, web := hostOn(t, c, c.URL, keys...), hostOn(t, c, c.WebURL, keys...)
+		web.lateUploads = true
 		native.underLoad(func(d *rig.Daemon, nativeFlows func()) {
 			web.underLoad(func(_ *rig.Daemon, webFlows func()) {
 				c.Standby("nn1")
