@@ -78,7 +78,9 @@ func (q *Queue) Open(env component.Env) error {
 
 // Run calls receive, and tells the senders when ctx ends.
 func (q *Queue) Run(ctx context.Context, receive func()) {
-	context.AfterFunc(ctx, func() {
+	var telling sync.WaitGroup
+	telling.Go(func() {
+		<-ctx.Done()
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.closing = true
@@ -88,6 +90,7 @@ func (q *Queue) Run(ctx context.Context, receive func()) {
 		q.wakeSendersLocked()
 	})
 	receive()
+	telling.Wait() // Close forgets the parcels, and with them whom to tell
 }
 
 // Finish says that no more events will come.
