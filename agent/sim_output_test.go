@@ -147,7 +147,7 @@ func (s simStore) Get(_ context.Context, name string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(content)), nil
 }
 
-func (s simStore) Put(_ context.Context, name string, data []byte) error {
+func (s simStore) Put(_ context.Context, name string, data []byte, _ store.File) error {
 	waiting := true
 	defer func() { waiting = false }()
 	return s.call(func() error { s.remote[name], s.strays[name] = data, !waiting; return nil })

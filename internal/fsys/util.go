@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"slices"
 )
 
 // MakeDirs creates dir and its missing parents, durably.
@@ -95,5 +96,5 @@ func ReplaceVia(disk FS, path, draft string, content io.Reader) error {
 	if err != nil {
 		return errors.Join(err, Discard(disk, draft))
 	}
-	return disk.Sync(filepath.Dir(path))
+	return disk.Sync(slices.Compact([]string{filepath.Dir(path), filepath.Dir(draft)})...)
 }

@@ -39,6 +39,7 @@ type Compaction struct {
 
 // Compact merges a complete bucket's small files into ones of up to target bytes. scratch is a local folder for them.
 func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratch Scratch) (c Compaction, err error) {
+	w.Root = w.By("compact " + dir)
 	if err := w.settleMerges(ctx, dir, ""); err != nil {
 		return c, err
 	}
@@ -119,12 +120,12 @@ func (w Warehouse) mergeRun(ctx context.Context, dir string, run []catalog.Recei
 
 	f := w.file(m)
 	f.Staged = joined
-	if err := catalog.Save(ctx, w.Files, w.Book(mergesFolder, id+".begun"), m); err != nil {
+	if err := catalog.Save(ctx, w.Root, w.Book(mergesFolder, id+".begun"), m); err != nil {
 		return err
 	}
 	token, err := w.Store.Upload(ctx, f)
 	if err == nil {
-		err = catalog.Save(ctx, w.Files, w.Book(mergesFolder, id+".uploaded"), m)
+		err = catalog.Save(ctx, w.Root, w.Book(mergesFolder, id+".uploaded"), m)
 	}
 	if err == nil {
 		err = w.swap(ctx, id, m, token)
@@ -206,7 +207,7 @@ func (w Warehouse) settleMerge(ctx context.Context, m merge, entries ...string) 
 			}
 		}
 	}
-	if err := w.Files.Put(ctx, path.Join(w.Path, m.Dir, catalog.Marker), nil); err != nil {
+	if err := w.Put(ctx, path.Join(w.Path, m.Dir, catalog.Marker), nil); err != nil {
 		return err
 	}
 	for _, entry := range entries {

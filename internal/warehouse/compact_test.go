@@ -36,14 +36,14 @@ func (s *site) must(err error) {
 func (s *site) open(disk fsys.FS) Warehouse {
 	st, err := store.Open("file://", store.Settings{Disk: disk})
 	s.must(err)
-	return Warehouse{catalog.Root{Files: st, Path: "/root"}, st}
+	return Warehouse{catalog.Root{Files: st, Path: "/root"}.By("writer"), st}
 }
 
 func (s *site) publish() {
 	line := fmt.Sprintf("line%03d\n", len(s.lines))
 	name, w := fmt.Sprintf("log.%03d-aaaaaaaaaaaaa", len(s.lines)), s.open(s.disk)
 	s.lines = append(s.lines, line)
-	s.must(w.Files.Put(s.t.Context(), "/root/day/"+name, []byte(line)))
+	s.must(w.Files.Put(s.t.Context(), "/root/day/"+name, []byte(line), store.File{Dir: "/root/day"}))
 	s.must(new(catalog.Receipts).Add(s.t.Context(), w.Root, "day",
 		catalog.Receipt{Name: name, Format: "text", Events: 1, Size: int64(len(line)), Checksum: crc32.Checksum([]byte(line), castagnoli)}))
 }
@@ -100,7 +100,7 @@ func interruptAt(t *testing.T, at int, interrupt func(*site) error) (reached boo
 	for range 7 {
 		s.publish()
 	}
-	s.must(errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Files.Put(t.Context(), "/root/day/_SUCCESS", nil)))
+	s.must(errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
 	calls, dead := 0, false
 	_ = s.compact(s.disk.View(func(memfs.Op) (err error) {
 		if dead {
@@ -120,6 +120,9 @@ func interruptAt(t *testing.T, at int, interrupt func(*site) error) (reached boo
 	names, _ := s.disk.List("/root/day")
 	if s.must(err); s.look() != 1 || len(names) != 2 || len(audit.Findings) > 0 || audit.Events != int64(len(s.lines)) {
 		t.Fatalf("after call %d: %v, and %+v", at, names, audit)
+	}
+	if books, _ := s.disk.List("/root/" + catalog.Folder); books[0][0] == '.' {
+		t.Fatalf("after call %d a draft is left: %v", at, books)
 	}
 	return calls >= at
 }

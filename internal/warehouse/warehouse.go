@@ -21,7 +21,7 @@ type Warehouse struct {
 // Find returns the root that place is or lies in, and the rest of place.
 func Find(ctx context.Context, st store.Store, place string) (w Warehouse, below string, err error) {
 	for root := path.Clean(place); ; root, below = path.Dir(root), path.Join(path.Base(root), below) {
-		w = Warehouse{catalog.Root{Files: st, Path: root}, st}
+		w = Warehouse{catalog.Root{Files: st, Path: root}.By("operator"), st}
 		if books, err := st.List(ctx, w.Book()); err != nil || len(books) > 0 {
 			return w, below, err
 		}

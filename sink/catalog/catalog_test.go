@@ -38,7 +38,7 @@ func (s *shelf) Get(_ context.Context, file string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(s.dirs[path.Dir(file)][path.Base(file)])), nil
 }
 
-func (s *shelf) Put(_ context.Context, file string, data []byte) error {
+func (s *shelf) Put(_ context.Context, file string, data []byte, _ store.File) error {
 	if s.calls++; s.dirs[path.Dir(file)] == nil {
 		s.dirs[path.Dir(file)] = map[string][]byte{}
 	}
@@ -66,9 +66,9 @@ func must(t *testing.T, err error) {
 
 func begin(t *testing.T, layout Layout) (*Calendar, *shelf) {
 	s := &shelf{dirs: map[string]map[string][]byte{}}
-	c, err := NewCalendar(Root{s, "/root"}, layout)
+	c, err := NewCalendar(Root{Files: s, Path: "/root"}.By("test"), layout)
 	must(t, err)
-	must(t, Save(t.Context(), s, c.Book(c.id, "layout.json"), layout))
+	must(t, Save(t.Context(), c.Root, c.Book(c.id, "layout.json"), layout))
 	return c, s
 }
 

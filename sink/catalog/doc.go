@@ -9,6 +9,7 @@
 //	receipts/BUCKET/ID.N.json   names, counts and checksums of published files
 //	manifests/GROUP/ID          a Kafka collector's files on their way; see package staging
 //	compactions/ID.STATE        a merge on its way; see package warehouse
+//	.draft-AUTHOR-TIME-*        one of these being written
 //
 // Nothing is changed in place, since a write that timed out may land after a later
 // one: a new version gets a new name, readers take the greatest, and the old one is

@@ -86,7 +86,7 @@ func (c *Calendar) join(ctx context.Context, begin bool) error {
 	case errors.Is(err, fs.ErrNotExist) && begin:
 		stored = c.Layout
 		stored.Since = time.Now()
-		err = Save(ctx, c.Files, file, stored)
+		err = Save(ctx, c.Root, file, stored)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err == nil && (stored.Zone != c.Zone || stored.Rounding != c.Rounding):

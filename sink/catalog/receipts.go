@@ -63,7 +63,7 @@ func (w *Receipts) Add(ctx context.Context, root Root, dir string, receipt Recei
 		next.id = strings.ToLower(rand.Text()[:13])
 	}
 	// After a failure the page stays closed, since this version of it may still land.
-	if err := Save(ctx, root.Files, path.Join(folder, next.name()), next.receipts); err != nil {
+	if err := Save(ctx, root, path.Join(folder, next.name()), next.receipts); err != nil {
 		return err
 	}
 	if old.id != "" {

@@ -25,6 +25,8 @@ const (
 type Root struct {
 	Files store.Files
 	Path  string
+
+	drafts *drafts // set by By
 }
 
 // Book returns the path of something in the root's books.
@@ -38,12 +40,12 @@ type versioned[T any] struct {
 }
 
 // Save writes one entry of the books.
-func Save[T any](ctx context.Context, files store.Files, path string, content T) error {
+func Save[T any](ctx context.Context, root Root, path string, content T) error {
 	data, err := json.Marshal(versioned[T]{formatVersion, content})
 	if err != nil {
 		return err
 	}
-	return files.Put(ctx, path, append(data, '\n'))
+	return root.Put(ctx, path, append(data, '\n'))
 }
 
 // Load reads what Save wrote. The error wraps fs.ErrNotExist if there is nothing.

@@ -89,7 +89,7 @@ func (c *Calendar) Register(ctx context.Context, writers []string, about About, 
 	r, err := c.Roster(ctx)
 	for _, name := range writers {
 		if err == nil && r.entries[name] == nil {
-			err = Save(ctx, c.Files, path.Join(c.writersDir(), entryName(name, time.Time{})), about)
+			err = Save(ctx, c.Root, path.Join(c.writersDir(), entryName(name, time.Time{})), about)
 		}
 	}
 	return r, err
@@ -98,7 +98,7 @@ func (c *Calendar) Register(ctx context.Context, writers []string, about About, 
 // Advance records the writers' watermark, and marks the buckets that this completes.
 func (c *Calendar) Advance(ctx context.Context, writers []string, watermark time.Time, about About) (Roster, error) {
 	for _, name := range writers {
-		if err := Save(ctx, c.Files, path.Join(c.writersDir(), entryName(name, watermark)), about); err != nil {
+		if err := Save(ctx, c.Root, path.Join(c.writersDir(), entryName(name, watermark)), about); err != nil {
 			return Roster{}, err
 		}
 	}
@@ -152,7 +152,7 @@ func (c *Calendar) settle(ctx context.Context, writers []string) (Roster, error)
 		}
 	}
 	if r.Marked != before {
-		err = errors.Join(err, c.Files.Put(ctx, path.Join(c.writersDir(), entryName(markedName, r.Marked)), nil))
+		err = errors.Join(err, c.Put(ctx, path.Join(c.writersDir(), entryName(markedName, r.Marked)), nil))
 	}
 	return r, err
 }
@@ -164,7 +164,7 @@ func (c *Calendar) mark(ctx context.Context, s Span) error {
 	dirs, err := c.folders(ctx, s)
 	for _, dir := range dirs {
 		if err == nil {
-			err = c.Files.Put(ctx, path.Join(c.Path, dir, Marker), nil)
+			err = c.Put(ctx, path.Join(c.Path, dir, Marker), nil)
 		}
 	}
 	return err

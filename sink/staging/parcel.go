@@ -89,7 +89,7 @@ func (p *parcel) save(ctx context.Context, path, member string) error {
 	for _, f := range p.files {
 		m.Files = append(m.Files, f.record)
 	}
-	return catalog.Save(ctx, books.Files, path, m)
+	return catalog.Save(ctx, books, path, m)
 }
 
 func (p *parcel) upload(ctx context.Context, group, member string) (string, error) {

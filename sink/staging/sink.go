@@ -117,7 +117,7 @@ func New(config Config) *Sink { return &Sink{Config: config} }
 
 func (s *Sink) Open(env component.Env) error {
 	s.env, s.dir, s.Store.Disk = env, filepath.Join(env.Dir, "staging"), env.Disk
-	s.stores.settings = s.Store
+	s.stores.settings, s.stores.author = s.Store, env.ID
 	s.counters.undated = env.Counter("events_undated", "Events filed under _undated because they had no usable time.")
 	s.counters.late = env.Counter("events_late", "Events that came more than hdfs.lateness after their bucket's end.")
 	s.counters.missingHeader = env.Counter("events_missing_header", "Events that lacked a header named in the path.")

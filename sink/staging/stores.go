@@ -11,9 +11,11 @@ import (
 // stores opens each endpoint once. There are several when files staged under an earlier configuration remain.
 type stores struct {
 	settings store.Settings
+	author   string // in the books
 
-	mu   sync.Mutex
-	open map[string]store.Store
+	mu    sync.Mutex
+	open  map[string]store.Store
+	roots map[[2]string]catalog.Root
 }
 
 func (s *stores) get(endpoint string) (store.Store, error) {
@@ -27,7 +29,7 @@ func (s *stores) get(endpoint string) (store.Store, error) {
 		return nil, err
 	}
 	if s.open == nil {
-		s.open = map[string]store.Store{}
+		s.open, s.roots = map[string]store.Store{}, map[[2]string]catalog.Root{}
 	}
 	s.open[endpoint] = opened
 	return opened, nil
@@ -35,7 +37,17 @@ func (s *stores) get(endpoint string) (store.Store, error) {
 
 func (s *stores) root(endpoint, path string) (catalog.Root, error) {
 	opened, err := s.get(endpoint)
-	return catalog.Root{Files: opened, Path: path}, err
+	if err != nil {
+		return catalog.Root{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	root, known := s.roots[[2]string{endpoint, path}]
+	if !known {
+		root = catalog.Root{Files: opened, Path: path}.By(s.author)
+		s.roots[[2]string{endpoint, path}] = root
+	}
+	return root, nil
 }
 
 func (s *stores) close() (err error) {

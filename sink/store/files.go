@@ -13,8 +13,9 @@ type Files interface {
 	// Get opens a file. The error wraps fs.ErrNotExist if there is none.
 	Get(ctx context.Context, path string) (io.ReadCloser, error)
 	// Put makes a small file hold data, durably, and creates its parents. A
-	// reader sees the old content or the new, and never neither.
-	Put(ctx context.Context, path string, data []byte) error
+	// reader sees the old content or the new, and never neither. A failure may
+	// leave one of draft's hidden names in draft.Dir, which must exist or be one of the parents.
+	Put(ctx context.Context, path string, data []byte, draft File) error
 	// Delete removes a file, durably. A missing file is not an error.
 	Delete(ctx context.Context, path string) error
 }

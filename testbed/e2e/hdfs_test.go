@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,8 +21,6 @@ type onCluster struct {
 	*bed.Cluster
 	t    *testing.T
 	root string
-	// lateUploads allows for a DataNode that goes on with a WebHDFS upload after the agent has given it up.
-	lateUploads bool
 }
 
 func hostOn(t *testing.T, c *bed.Cluster, url string, keys ...string) onCluster {
@@ -34,13 +33,13 @@ func hostOn(t *testing.T, c *bed.Cluster, url string, keys ...string) onCluster 
 // check reads everything back through Hadoop's own client.
 func (h onCluster) check(others ...*rig.Book) {
 	h.t.Helper()
-	if h.lateUploads {
-		h.FS("-rm", "-f", h.root+"/2*/.*.tmp")
+	tree := h.Download(h.root)
+	h.Check(tree, others...)
+	if drafts, _ := filepath.Glob(tree + "/_millrace/.*"); drafts != nil {
+		h.t.Errorf("drafts are left in the books: %v", drafts)
 	}
-	h.Check(h.Download(h.root), others...)
 	for line := range strings.Lines(h.Admin("-listOpenFiles", "-path", h.root)) {
-		// A kill can leave the draft of an entry in the books, as docs/guarantees.md says.
-		if isDraft := strings.Contains(line, "/_millrace/") && strings.Contains(line, "/."); strings.Contains(line, h.root) && !isDraft {
+		if strings.Contains(line, h.root) {
 			h.t.Errorf("a file is still open: %s", line)
 		}
 	}
@@ -211,7 +210,6 @@ func TestOnHA(t *testing.T) {
 		c := bed.HA(t)
 		keys := []string{rollFast, "a1.sinks.k1.hdfs.callTimeout = 2s"}
 		native, web := hostOn(t, c, c.URL, keys...), hostOn(t, c, c.WebURL, keys...)
-		web.lateUploads = true
 		native.underLoad(func(d *rig.Daemon, nativeFlows func()) {
 			web.underLoad(func(_ *rig.Daemon, webFlows func()) {
 				c.Standby("nn1")

@@ -130,6 +130,30 @@ func TestOneDataNodeOfThreeFrozen(t *testing.T) {
 	s.holdsOnlyPublished()
 }
 
+// A DataNode acts on a request that waited in its socket, long after the sender has given up and swept.
+func TestAbandonedWebUploadCannotLand(t *testing.T) {
+	c := bed.HA(t)
+	c.Setenv()
+	s := open(t, c, c.WebURL, impatient(c))
+	s.succeeds(10)
+	dataNodes := []string{"dn1", "dn2", "dn3"}
+	for _, name := range dataNodes {
+		c.Freeze(name)
+	}
+	abandoned := s.stage(1000)
+	if _, err := s.Upload(t.Context(), abandoned); err == nil {
+		t.Fatal("a frozen DataNode took the upload")
+	}
+	must(t, s.Sweep(t.Context(), abandoned, ""))
+	for _, name := range dataNodes {
+		c.Thaw(name)
+	}
+	for range 5 { // time for the request to be served
+		s.persists(10)
+	}
+	s.holdsOnlyPublished()
+}
+
 func TestErasureCoding(t *testing.T) {
 	c := bed.HA(t)
 	c.Setenv()

@@ -40,16 +40,16 @@ func (s folder) Get(_ context.Context, path string) (io.ReadCloser, error) {
 	}{io.NewSectionReader(f, 0, math.MaxInt64), f}, nil
 }
 
-func (s folder) Put(_ context.Context, path string, data []byte) error {
-	return explain("write", path, s.put(path, data))
+func (s folder) Put(_ context.Context, path string, data []byte, draft store.File) error {
+	return explain("write", path, s.put(path, data, filepath.Join(draft.Dir, draft.NewHiddenName())))
 }
 
-func (s folder) put(path string, data []byte) error {
+func (s folder) put(path string, data []byte, draft string) error {
 	dir := filepath.Dir(path)
 	if err := fsys.MakeDirs(s.disk, dir, 0o777); err != nil {
 		return err
 	}
-	if len(data) == 0 { // a marker needs no draft, which a kill would leave among the data
+	if len(data) == 0 { // a marker needs no draft
 		if err := fsys.WriteAt(s.disk, path, nil, 0); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -59,8 +59,7 @@ func (s folder) put(path string, data []byte) error {
 			return s.disk.Sync(dir)
 		}
 	}
-	draft := store.File{Name: filepath.Base(path)}.NewHiddenName()
-	return fsys.ReplaceVia(s.disk, path, filepath.Join(dir, draft), bytes.NewReader(data))
+	return fsys.ReplaceVia(s.disk, path, draft, bytes.NewReader(data))
 }
 
 func (s folder) Delete(_ context.Context, path string) error {

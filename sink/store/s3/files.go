@@ -13,8 +13,6 @@ import (
 	"millrace/sink/store"
 )
 
-var _ store.Files = (*bucket)(nil)
-
 func (b *bucket) List(ctx context.Context, dir string) (entries []store.Entry, err error) {
 	below := keyOf(strings.TrimSuffix(dir, "/") + "/")
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: below, MaxKeys: b.page}) {
@@ -38,7 +36,7 @@ func (b *bucket) Get(ctx context.Context, path string) (io.ReadCloser, error) {
 	return body, b.explain(ctx, "read", path, err)
 }
 
-func (b *bucket) Put(ctx context.Context, path string, data []byte) error {
+func (b *bucket) Put(ctx context.Context, path string, data []byte, _ store.File) error {
 	content := io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 	create := b.create
 	create.DisableContentSha256 = true

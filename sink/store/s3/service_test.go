@@ -46,7 +46,7 @@ func TestPartsAndPages(t *testing.T) {
 	}
 	must(t, s.Sweep(t.Context(), files[4], ""))
 	s.Expect(t, files...)
-	if entries, err := s.Files().List(t.Context(), s.Root); err != nil || len(entries) != len(files) {
+	if entries, err := s.List(t.Context(), s.Root); err != nil || len(entries) != len(files) {
 		t.Errorf("listed %v, %v", entries, err)
 	}
 }

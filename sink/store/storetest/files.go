@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,11 +15,12 @@ import (
 	"millrace/sink/store"
 )
 
-// Files returns the store's interface for bookkeeping.
-func (s Target) Files() store.Files { return s.Store.(store.Files) }
+func (s Target) write(ctx context.Context, path string, data []byte) error {
+	return s.Put(ctx, path, data, store.File{Dir: s.Root, Name: "draft"})
+}
 
 func (s Target) get(t testing.TB, path string) (string, error) {
-	r, err := s.Files().Get(t.Context(), path)
+	r, err := s.Get(t.Context(), path)
 	if err != nil {
 		return "", err
 	}
@@ -30,7 +32,7 @@ func (s Target) put(t testing.TB, f store.File) {
 	t.Helper()
 	data, err := os.ReadFile(f.Staged)
 	must(t, err)
-	must(t, s.Files().Put(t.Context(), f.Path(), data))
+	must(t, s.write(t.Context(), f.Path(), data))
 }
 
 func putAndGet(t *testing.T, s Target) {
@@ -46,11 +48,11 @@ func putAndGet(t *testing.T, s Target) {
 			}
 		}
 	}
-	unread, err := s.Files().Get(t.Context(), large.Path())
+	unread, err := s.Get(t.Context(), large.Path())
 	must(t, err)
 	must(t, unread.Close())
 	for _, name := range []string{"/absent", "/absent/too"} {
-		if _, err := s.Files().Get(t.Context(), s.Root+name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := s.Get(t.Context(), s.Root+name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s: got %v, want fs.ErrNotExist", name, err)
 		}
 	}
@@ -66,7 +68,7 @@ func list(t *testing.T, s Target) {
 		"/day":    {{Name: "_SUCCESS"}, {Name: "b", IsDir: true}, {Name: "b.gz", Size: 5}, {Name: "日志 +%41", Size: 8}},
 		"/absent": nil,
 	} {
-		got, err := s.Files().List(t.Context(), s.Root+dir)
+		got, err := s.List(t.Context(), s.Root+dir)
 		must(t, err)
 		if !slices.EqualFunc(got, want, func(a, b store.Entry) bool {
 			return a.Name == b.Name && a.IsDir == b.IsDir && (a.IsDir || a.Size == b.Size)
@@ -81,18 +83,18 @@ func deletion(t *testing.T, s Target) {
 	s.Publish(t, gone)
 	s.Publish(t, kept)
 	for _, path := range []string{gone.Path(), gone.Path(), s.Root + "/absent/events"} {
-		must(t, s.Files().Delete(t.Context(), path))
+		must(t, s.Delete(t.Context(), path))
 	}
 	s.Expect(t, kept)
 }
 
 func atomicReplacement(t *testing.T, s Target) {
 	path, versions := s.Root+"/note", []string{"short", strings.Repeat("long", 500)}
-	must(t, s.Files().Put(t.Context(), path, []byte(versions[0])))
+	must(t, s.write(t.Context(), path, []byte(versions[0])))
 	writer, writing := errgroup.WithContext(t.Context())
 	writer.Go(func() error {
 		for i := range 12 {
-			if err := s.Files().Put(writing, path, []byte(versions[(i+1)%2])); err != nil {
+			if err := s.write(writing, path, []byte(versions[(i+1)%2])); err != nil {
 				return err
 			}
 		}
@@ -115,7 +117,7 @@ func rivalPuts(t *testing.T, s Target) {
 		var writers errgroup.Group
 		for range 6 {
 			writers.Go(func() error {
-				err := s.Files().Put(t.Context(), s.Root+name, []byte(text))
+				err := s.write(t.Context(), s.Root+name, []byte(text))
 				if got, _ := s.get(t, s.Root+name); err == nil && got != text {
 					t.Errorf("%s: read %d of %d bytes", name, len(got), len(text))
 				}

@@ -12,8 +12,6 @@ import (
 	"millrace/sink/store"
 )
 
-var _ store.Files = (*hdfsStore)(nil)
-
 func (s *hdfsStore) List(ctx context.Context, dir string) ([]store.Entry, error) {
 	entries, err := s.list(ctx, dir, func(string) bool { return true })
 	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Name, b.Name) })
@@ -35,27 +33,26 @@ func (s *hdfsStore) list(ctx context.Context, dir string, wanted func(name strin
 	return entries, err
 }
 
-// Put leaves a hidden copy if it is killed. Sweep removes it, given the same directory and name.
-func (s *hdfsStore) Put(ctx context.Context, name string, data []byte) error {
-	return s.explain("write", name, s.put(ctx, store.File{Dir: path.Dir(name), Name: path.Base(name)}, data))
+func (s *hdfsStore) Put(ctx context.Context, name string, data []byte, draft store.File) error {
+	return s.explain("write", name, s.put(ctx, name, data, draft))
 }
 
-func (s *hdfsStore) put(ctx context.Context, f store.File, data []byte) error {
-	if err := s.makeDirs(ctx, f.Dir); err != nil {
+func (s *hdfsStore) put(ctx context.Context, name string, data []byte, draft store.File) error {
+	if err := s.makeDirs(ctx, path.Dir(name)); err != nil {
 		return err
 	}
-	if len(data) == 0 { // a marker needs no draft, which a kill would leave among the data
-		info, err := s.stat(ctx, f.Path())
-		if err == nil && info.Size == 0 && !info.IsDir || missing(err) && s.create(ctx, f.Path(), bytes.NewReader(nil), 0, false) == nil {
+	if len(data) == 0 { // a marker needs no draft
+		info, err := s.stat(ctx, name)
+		if err == nil && info.Size == 0 && !info.IsDir || missing(err) && s.create(ctx, name, bytes.NewReader(nil), 0, false) == nil {
 			return nil
 		}
 	}
-	name, err := s.write(ctx, f.Dir, f.NewHiddenName, bytes.NewReader(data), int64(len(data)))
+	written, err := s.write(ctx, draft.Dir, draft.NewHiddenName, bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return err
 	}
-	hidden := path.Join(f.Dir, name)
-	if err = s.rename(ctx, hidden, f.Path()); err != nil {
+	hidden := path.Join(draft.Dir, written)
+	if err = s.rename(ctx, hidden, name); err != nil {
 		_ = s.cleanUp(ctx, hidden) // or a rename that timed out could undo a later Put
 	}
 	return err
