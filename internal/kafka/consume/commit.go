@@ -12,7 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"millrace/component"
@@ -43,24 +42,6 @@ func (s *session) positionOf(a *assignment, p kafka.Partition) event.Change {
 	return component.Put(s.keyPrefix()+p.String(), position{p, at.next, at.committed, a.member, a.generation})
 }
 
-// Member implements source.Shared.
-func (c *Consumer) Member() (group, member string) {
-	s := c.session.Load()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.current != nil {
-		member = s.current.member
-	}
-	return s.group, member
-}
-
-func (s *session) instance() *string {
-	if id, set := s.client.OptValues(kgo.InstanceID)[0].(string); set && id != "" {
-		return &id
-	}
-	return nil
-}
-
 // Commit implements source.Shared. The broker checks the generation in which the batches were read.
 // A plain commit would be checked too, but an older broker could store it after the next owner has looked;
 // one inside a transaction makes that owner wait for the outcome.
@@ -79,10 +60,10 @@ func (c *Consumer) Commit(ctx context.Context, changes []event.Change, note stri
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitPatience)
 	defer cancel()
-	t, err := s.beginTransaction(ctx)
+	t, err := kafka.Begin(ctx, s.admin, c.config.TransactionPrefix+c.env.ID+"-offsets", transactionTimeout)
 	if err == nil {
 		err = t.Include(ctx, s.admin, commit)
-		if endErr := s.endTransaction(ctx, t, err == nil); err == nil {
+		if endErr := t.End(ctx, s.admin, err == nil); err == nil {
 			err = endErr
 		}
 	}
@@ -92,32 +73,18 @@ func (c *Consumer) Commit(ctx context.Context, changes []event.Change, note stri
 	return nil
 }
 
-// beginTransaction takes a new epoch, which also aborts a transaction that an earlier attempt left open.
-func (s *session) beginTransaction(ctx context.Context) (t kafka.Transaction, err error) {
-	t.ID = s.config.TransactionPrefix + s.env.ID + "-offsets"
-	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.TransactionTimeoutMillis = new(t.ID), int32(transactionTimeout.Milliseconds())
-	err = kafka.Persist(ctx, func() error {
-		answer, err := request.RequestWith(ctx, s.admin)
-		if err != nil {
-			return err
-		}
-		t.Producer, t.Epoch = answer.ProducerID, answer.ProducerEpoch
-		return kerr.ErrorForCode(answer.ErrorCode)
-	})
-	return t, err
-}
-
-func (s *session) endTransaction(ctx context.Context, t kafka.Transaction, commit bool) error {
-	request := kmsg.NewPtrEndTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = t.ID, t.Producer, t.Epoch, commit
-	return kafka.Persist(ctx, func() error {
-		answer, err := request.RequestWith(ctx, s.admin)
-		if err != nil {
-			return err
-		}
-		return kerr.ErrorForCode(answer.ErrorCode)
-	})
+// clearAbandoned discards what members that are gone had uploaded and never committed.
+func (s *session) clearAbandoned(ctx context.Context) {
+	if s.parcels == nil {
+		return
+	}
+	group, err := s.identify(ctx)
+	if err == nil {
+		err = s.parcels.Clear(ctx, group, s.abandoned)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.env.Log.Warn("cannot clear up after earlier collectors yet", "error", err)
+	}
 }
 
 // abandoned reports whether a parcel can never be committed, and never was. The order matters:

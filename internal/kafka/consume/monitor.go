@@ -66,14 +66,14 @@ func (s *session) monitor() {
 			s.env.Log.Warn("trouble with Kafka", "error", err)
 		}
 		s.mu.Lock()
-		s.problems[1] = err
+		s.monitorProblem = err
 		s.mu.Unlock()
 		signal(s.wake)
 		select {
 		case <-tick:
 		case <-s.poke:
 		case <-tidy:
-			s.clear(s.ctx)
+			s.clearAbandoned(s.ctx)
 		case <-s.ctx.Done():
 			return
 		}
@@ -82,14 +82,14 @@ func (s *session) monitor() {
 
 func (s *session) sample(ctx context.Context, board *hosts.Board) error {
 	s.mu.Lock()
-	a, marked := s.current, s.marked
+	a, wantsMarks := s.current, s.wantsMarks
 	s.mu.Unlock()
 	topics := s.topics()
 	if len(topics) == 0 {
 		return s.awaitTopics(ctx)
 	}
 	mark := event.Watermark{Time: time.Now()}
-	if marked && s.config.Watermarks {
+	if wantsMarks && s.config.Watermarks {
 		all, err := board.Read(ctx)
 		if err != nil {
 			return err
@@ -122,7 +122,7 @@ func (s *session) sample(ctx context.Context, board *hosts.Board) error {
 	}
 	slices.Sort(mark.All)
 	slices.Sort(mark.Held)
-	if a.advance(); a.nextEnds == nil && marked {
+	if a.advance(); a.nextEnds == nil && wantsMarks {
 		a.nextMark, a.nextEnds = mark, ends
 		a.mark.All, a.mark.Held = mark.All, mark.Held
 	}
@@ -152,7 +152,7 @@ func (c *Consumer) Watermark() event.Watermark {
 	s := c.session.Load()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.marked = true; s.current == nil || s.current.revoked {
+	if s.wantsMarks = true; s.current == nil || s.current.revoked {
 		return event.Watermark{}
 	}
 	s.current.advance()
@@ -167,7 +167,7 @@ func (c *Consumer) Status() (status component.Status) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if status.Problem = cmp.Or(s.problems[:]...); s.current == nil || s.current.revoked {
+	if status.Problem = cmp.Or(s.startProblem, s.monitorProblem); s.current == nil || s.current.revoked {
 		return status
 	}
 	for _, at := range s.current.parts {

@@ -55,14 +55,6 @@ func (s *session) read(b *event.Batch) error {
 	return nil
 }
 
-func (a *assignment) settle() {
-	select {
-	case <-a.settled:
-	default:
-		close(a.settled)
-	}
-}
-
 // fill reads on in one partition.
 func (s *session) fill(a *assignment, b *event.Batch) error {
 	if s.env.Once && a.finished() {

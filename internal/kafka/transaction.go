@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,9 +13,6 @@ import (
 	"millrace/conf"
 )
 
-// SourceTopicHeader holds the topic that a Kafka source read an event from, whatever becomes of the `topic` header.
-const SourceTopicHeader = "sourceTopic"
-
 // ExactlyOnce declares the `delivery` key.
 func ExactlyOnce(o *conf.Options) bool {
 	return o.Choice("delivery", "`at-least-once` does without transactions, for a cluster that forbids them.", "exactly-once", "at-least-once") == "exactly-once"
@@ -28,11 +23,6 @@ func TransactionPrefix(o *conf.Options) string {
 	return o.String("transactionalIdPrefix", "millrace-", "Begins the transactional id, and a producer's private group of the same name; for ACLs.")
 }
 
-// Connect makes a client. It touches the network only when it is used.
-func Connect(brokers []string, settings Settings, more ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(slices.Concat([]kgo.Opt{kgo.SeedBrokers(brokers...)}, settings.Connection, more)...)
-}
-
 // ExplicitTransactions keeps the given requests at the versions in which a client itself adds a group to its transaction.
 func ExplicitTransactions(keys ...kmsg.Key) kgo.Opt {
 	versions := kversion.Stable()
@@ -41,29 +31,6 @@ func ExplicitTransactions(keys ...kmsg.Key) kgo.Opt {
 	}
 	return kgo.MaxVersions(versions)
 }
-
-// Persist repeats do while the broker asks for that, until ctx ends.
-func Persist(ctx context.Context, do func() error) error {
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := do()
-		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) && !kgo.IsRetryableBrokerErr(err) {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
-
-// Partition is one partition of a topic.
-type Partition struct {
-	Topic  string `json:"topic"`
-	Number int32  `json:"partition"`
-}
-
-func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
 
 // Transaction is a producer's identity at the broker.
 type Transaction struct {
@@ -79,6 +46,35 @@ type Commit struct {
 	Generation    int32
 	Offsets       map[Partition]int64
 	Note          string
+}
+
+// Begin takes a new epoch for id, which also aborts a transaction that an earlier attempt left open.
+func Begin(ctx context.Context, client *kgo.Client, id string, timeout time.Duration) (Transaction, error) {
+	t := Transaction{ID: id}
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(timeout.Milliseconds())
+	err := Persist(ctx, func() error {
+		answer, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return err
+		}
+		t.Producer, t.Epoch = answer.ProducerID, answer.ProducerEpoch
+		return kerr.ErrorForCode(answer.ErrorCode)
+	})
+	return t, err
+}
+
+// End commits or aborts a transaction that Begin started.
+func (t Transaction) End(ctx context.Context, client *kgo.Client, commit bool) error {
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = t.ID, t.Producer, t.Epoch, commit
+	return Persist(ctx, func() error {
+		answer, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(answer.ErrorCode)
+	})
 }
 
 // Include makes c a part of the transaction.
