@@ -46,7 +46,10 @@ type Board struct {
 // Open returns a board. It touches the network only when it is used.
 func Open(brokers []string, settings kafka.Settings) (*Board, error) {
 	client, err := kafka.Connect(brokers, settings, kgo.DisableIdempotentWrite(), kgo.FetchMaxWait(5*time.Second))
-	return &Board{client: client, next: map[int32]int64{}, hosts: map[string]Host{}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Board{client: client, next: map[int32]int64{}, hosts: map[string]Host{}}, nil
 }
 
 // Close releases the board's connections.
