@@ -213,7 +213,7 @@ func TestTLSSettings(t *testing.T) {
 		key := strings.Index(pem, "-----BEGIN PRIVATE")
 		c := config("c.ssl.truststore.certificates="+pem[:key], "c.ssl.keystore.certificate.chain="+pem[:key], "c.ssl.keystore.key="+pem[key:])
 		offered, _ := c.GetClientCertificate(nil)
-		err := verifyChain(c.RootCAs)(tls.ConnectionState{PeerCertificates: []*x509.Certificate{offered.Leaf}})
+		_, err := offered.Leaf.Verify(x509.VerifyOptions{Roots: c.RootCAs})
 		if err != nil || !offered.Leaf.Equal(id.Certificate) {
 			t.Errorf("inline PEM with lines joined by %q: %v", lineBreak, err)
 		}

@@ -73,7 +73,7 @@ func (k tlsKeys) config() *tls.Config {
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
 	}
 	if !k.checkName {
-		config.InsecureSkipVerify, config.VerifyConnection = true, verifyChain(config.RootCAs)
+		tlsconf.AcceptAnyName(config)
 	}
 	k.restrict(config)
 	return config
@@ -152,17 +152,5 @@ func (k tlsKeys) restrict(config *tls.Config) {
 	}
 	if !v12 && !v13 {
 		k.Errorf(k.prefix+blamed, "leaves nothing safe to connect with; allow TLSv1.2 or TLSv1.3, with a suite such as TLS_AES_256_GCM_SHA384")
-	}
-}
-
-// verifyChain checks who signed a broker's certificate, but not whom it names.
-func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, link := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(link)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
 	}
 }

@@ -103,15 +103,17 @@ func (s Settings) Load() (config *tls.Config, err error) {
 	case s.store.path != "" && !s.trustAll:
 		if config.RootCAs, err = keystore.Pool(s.store.path, s.store.kind, s.store.password); !s.verifyName {
 			// Flume checks no name, so the certificates that are made for it seldom have one.
-			config.InsecureSkipVerify, config.VerifyConnection = true, verifyChain(config.RootCAs)
+			AcceptAnyName(config)
 		}
 	}
 	return config, err
 }
 
-func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+// AcceptAnyName makes a client check who signed a server's certificate, but not whom it names.
+func AcceptAnyName(config *tls.Config) {
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
 		for _, link := range state.PeerCertificates[1:] {
 			options.Intermediates.AddCert(link)
 		}
