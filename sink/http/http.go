@@ -32,31 +32,44 @@ type poster struct {
 	direct.Sink
 	endpoint *url.URL // may hold a password or a token, so only its host is ever shown
 	header   http.Header
-	client   http.Client
-	policy   policy
+	// Used without a Client, so no redirect is followed. One may turn the POST into a GET, whose success would mean nothing.
+	transport http.Transport
+	timeout   time.Duration // for a whole exchange
+	policy    policy
 }
 
 func configure(o *conf.Options) sink.Sink {
 	p := &poster{}
 	p.endpoint = conf.Typed(o, conf.Option{Key: "endpoint", Type: "secret", Required: true, Secret: true,
 		Meaning: "The URL. A user and password in it are sent as basic authentication."}, parseEndpoint)
-	connect := o.Duration("connectTimeout", "5000", time.Millisecond, "The time to connect.")
-	request := o.Duration("requestTimeout", "5000", time.Millisecond, "The time for one request, beyond that.")
-	if connect == 0 || request == 0 {
-		o.Errorf(map[bool]string{true: "connectTimeout", false: "requestTimeout"}[connect == 0], "must be more than 0")
-	}
-	p.client = http.Client{
-		Timeout:   connect + request,
-		Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: connect}).DialContext, ResponseHeaderTimeout: request, IdleConnTimeout: 30 * time.Second, DisableCompression: true},
-		// A redirect may turn the POST into a GET, whose success would mean nothing.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	connect := timeout(o, "connectTimeout", "The time to connect.")
+	request := timeout(o, "requestTimeout", "The time for one request, beyond that.")
+	p.timeout = connect + request
+	p.transport = http.Transport{
+		DialContext:           (&net.Dialer{Timeout: connect}).DialContext,
+		ResponseHeaderTimeout: request,
+		IdleConnTimeout:       30 * time.Second,
+		DisableCompression:    true,
+		WriteBufferSize:       64 << 10, // so that most requests take one write
 	}
 	p.header = http.Header{
 		"Content-Type": {o.String("contentTypeHeader", "text/plain", "The Content-Type of each request.")},
 		"Accept":       {o.String("acceptHeader", "text/plain", "Its Accept header.")},
 	}
+	if p.endpoint != nil && p.endpoint.User != nil {
+		password, _ := p.endpoint.User.Password()
+		(&http.Request{Header: p.header}).SetBasicAuth(p.endpoint.User.Username(), password)
+	}
 	p.policy = declarePolicy(o)
 	return p
+}
+
+func timeout(o *conf.Options, key, meaning string) time.Duration {
+	d := o.Duration(key, "5000", time.Millisecond, meaning)
+	if d == 0 {
+		o.Errorf(key, "must be more than 0")
+	}
+	return d
 }
 
 func parseEndpoint(text string) (*url.URL, error) {
@@ -68,7 +81,7 @@ func parseEndpoint(text string) (*url.URL, error) {
 }
 
 func (p *poster) Close() error {
-	p.client.CloseIdleConnections()
+	p.transport.CloseIdleConnections()
 	return nil
 }
 
@@ -93,17 +106,19 @@ func (p *poster) Write(ctx context.Context, b *event.Batch) error {
 	})
 }
 
+var errTimeout = errors.New("no answer within connectTimeout and requestTimeout")
+
 func (p *poster) post(ctx context.Context, body []byte) (status int, err error) {
-	// A copy, because after an early answer the transport may still be reading it.
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.endpoint.String(), bytes.NewReader(bytes.Clone(body)))
-	var response *http.Response
-	if err == nil {
-		request.Header = p.header
-		response, err = p.client.Do(request)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, errTimeout)
+	defer cancel()
+	request := http.Request{Method: http.MethodPost, URL: p.endpoint, Header: p.header, ContentLength: int64(len(body))}
+	if len(body) > 0 {
+		body := bytes.Clone(body) // after an early answer the transport may still be reading it
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		request.Body, _ = request.GetBody()
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return 0, withURL.Err
-	} else if err != nil {
+	response, err := p.transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
 		return 0, err
 	}
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
