@@ -10,9 +10,20 @@ import (
 	"strings"
 	"testing"
 
+	"millrace/event"
 	"millrace/sink"
 	"millrace/sink/internal/sinktest"
 )
+
+// write offers b again as the agent does when a slow machine leaves it unfinished.
+func write(t *testing.T, s sink.Sink, b *event.Batch) error {
+	for {
+		if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnfinished) {
+			return err
+		}
+		b.Rejects = nil
+	}
+}
 
 func TestRetryGoesOnWhereItStopped(t *testing.T) {
 	var got []string
@@ -20,6 +31,12 @@ func TestRetryGoesOnWhereItStopped(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		if user, password, _ := r.BasicAuth(); user+password+r.Header.Get("Content-Type")+r.Header.Get("Accept") != "mehunter2a/btext/plain" {
 			t.Errorf("headers %v", r.Header)
+		}
+		if r.ContentLength != int64(len(body)) || r.URL.RawQuery != "token=hunter2" {
+			t.Errorf("length %d for %q at %v", r.ContentLength, body, r.URL)
+		}
+		if string(body) == "hang up" {
+			panic(http.ErrAbortHandler)
 		}
 		if status, err := strconv.Atoi(string(body)); err == nil && !slices.Contains(got, string(body)) {
 			w.Header().Set("Location", "/")
@@ -31,25 +48,37 @@ func TestRetryGoesOnWhereItStopped(t *testing.T) {
 	endpoint := "endpoint = " + strings.Replace(server.URL, "//", "//me:hunter2@", 1) + "/?token=hunter2"
 	s, b := sinktest.Open(t, io.Discard, "http", endpoint, "contentTypeHeader = a/b"), sinktest.Batch("", "400", "503", "302", "last")
 	for _, want := range []string{"rollback.503", "302 Found"} {
-		if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), want) {
+		if err := write(t, s, b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), want) {
 			t.Fatal(err)
 		}
 		b.Rejects = nil // as the agent does
 	}
-	if err := s.Write(t.Context(), b); err != nil || len(b.Rejects) != 1 || !slices.Equal(got, []string{"", "400", "503", "503", "302", "302", "last"}) {
+	if err := write(t, s, b); err != nil || len(b.Rejects) != 1 || !slices.Equal(got, []string{"", "400", "503", "503", "302", "302", "last"}) {
 		t.Error(err, b.Rejects, got)
 	}
 
 	got, b = nil, sinktest.Batch("first", "503")
-	failed := s.Write(t.Context(), b)
+	failed := write(t, s, b)
 	b.Reset()
 	b.Append([]byte("first"), 0)
-	if err := s.Write(t.Context(), b); failed == nil || err != nil || len(got) != 3 {
+	if err := write(t, s, b); failed == nil || err != nil || len(got) != 3 {
 		t.Errorf("a new batch was taken for the one that failed: %v, %v, %q", failed, err, got)
 	}
 
-	server.Close()
-	if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnavailable) || strings.Contains(err.Error(), "hunter2") {
+	if err := write(t, s, sinktest.Batch("hang up")); !errors.Is(err, sink.ErrUnavailable) || strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
+	}
+}
+
+func TestEndlessAnswerIsCutOff(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	}))
+	defer server.Close()
+	s := sinktest.Open(t, io.Discard, "http", "endpoint = "+server.URL, "connectTimeout = 50", "requestTimeout = 50")
+	if err := write(t, s, sinktest.Batch("")); !errors.Is(err, sink.ErrUnavailable) {
 		t.Error(err)
 	}
 }

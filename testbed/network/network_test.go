@@ -56,6 +56,17 @@ func dial(t *testing.T, network, address string) net.Conn {
 	return c
 }
 
+// refusingAddress is bound and not listened on. A port that was closed could go to another test.
+func refusingAddress(t *testing.T) string {
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = syscall.Close(socket) })
+	rig.Must(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	bound, err := syscall.Getsockname(socket)
+	rig.Must(t, err)
+	return fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port)
+}
+
 func say(t *testing.T, c net.Conn, text string) {
 	_, err := io.WriteString(c, text)
 	rig.Must(t, err)
@@ -148,9 +159,8 @@ func TestConnectionOutlivesReloads(t *testing.T) {
 
 func TestDatagramsOutliveAStopWithTheSinkDown(t *testing.T) {
 	t.Parallel()
-	config, down := job("type = netcatudp", loopback, anyPort), newCollector(t)
-	rig.Must(t, down.Close())
-	h := rig.New(t).Configure(config, avroSink(down.Addr().String()))
+	config := job("type = netcatudp", loopback, anyPort)
+	h := rig.New(t).Configure(config, avroSink(refusingAddress(t)))
 	d := h.Start()
 	c := dial(t, "udp", addressOf(d, "r1"))
 	for range 20 {
