@@ -60,9 +60,6 @@ func (s *session) assigned(ctx context.Context, _ *kgo.Client, partitions map[st
 
 // start finishes what earlier members left, and decides where each partition starts.
 func (s *session) start(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		a, err := s.prepare(ctx, offsets)
 		s.mu.Lock()

@@ -22,10 +22,9 @@ type session struct {
 	*Consumer
 	parcels source.Parcels // as it was at Resume
 	client  *kgo.Client
-	admin   *kgo.Client // for offsets, so that they never queue behind a join
-	ctx     context.Context
+	admin   *kgo.Client     // for offsets, so that they never queue behind a join
+	ctx     context.Context // of the workers, and of client's requests and callbacks
 	cancel  context.CancelFunc
-	hangUp  context.CancelFunc // ends client's requests
 	workers sync.WaitGroup
 	wake    chan struct{} // for Wait
 	poke    chan struct{} // for the monitor
@@ -51,12 +50,10 @@ func (c *Consumer) join() (s *session, err error) {
 	if c.config.Regex != nil {
 		topics = []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(c.config.Regex.String()), kgo.ConsumeExcludeTopics("^" + hosts.Topic + "$")}
 	}
-	var connected context.Context
-	connected, s.hangUp = context.WithCancel(context.Background())
 	s.mu.Lock() // the callbacks may come before the client is stored
 	defer s.mu.Unlock()
 	s.client, err = kafka.Connect(c.config.Brokers, c.settings.Settings, slices.Concat(c.settings.Role, topics, []kgo.Opt{
-		kgo.ConsumerGroup(c.settings.Group), kgo.DisableAutoCommit(), kgo.WithHooks(s), kgo.WithContext(connected),
+		kgo.ConsumerGroup(c.settings.Group), kgo.DisableAutoCommit(), kgo.WithHooks(s), kgo.WithContext(s.ctx),
 		// Eager balancers, as in Java: every generation starts from the committed offsets, and Flume can be in the group too.
 		kgo.Balancers(kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
 		// A transaction's marker takes an offset, which must be passed to reach a partition's end.
@@ -98,9 +95,7 @@ func (s *session) close() {
 	if s.parcels == nil && s.commitDurable(ctx) == nil {
 		s.forgetCommitted()
 	}
-	s.cancel()
-	// The client would first wait for a rebalance to end, which can take minutes.
-	s.hangUp()
+	s.cancel() // or else the client would first wait for a rebalance to end, which can take minutes
 	s.client.Close()
 	s.leave()
 	s.admin.Close()
