@@ -11,6 +11,9 @@ import (
 
 // Summary is what a run has done.
 type Summary struct {
+	// Read and Delivered count the events that entered and left the agent.
+	Read, Delivered, Filtered, Rejected int64
+
 	Buckets []BucketCount // only for a run with Once, since a daemon's list would grow for ever
 	Rejects []RejectCount
 }
@@ -64,15 +67,29 @@ func (s *summary) rejectedBy(p *part) (events int64) {
 	return events
 }
 
-// Summary returns what the agent has published and rejected since it started.
-func (a *Agent) Summary() Summary {
+// Summary returns what the agent has done since it started.
+func (a *Agent) Summary() (sum Summary) {
+	now := a.current.Load()
+	for _, p := range withChain(now.parts) {
+		in, out, rejected := valueOf(p.meter.eventsIn), valueOf(p.meter.eventsOut), a.summary.rejectedBy(p)
+		sum.Filtered += valueOf(p.meter.filtered)
+		sum.Rejected += rejected
+		filled, drained := now.plan.attached(p, kindSource), now.plan.attached(p, kindSink)
+		switch channel := p.kind == kindChannel; {
+		case p.kind == kindSource:
+			sum.Read += in
+		case channel && drained && !filled: // it stands in for a source
+			sum.Read += out + rejected
+		case p.kind == kindSink, channel && filled && !drained && !p.isLocalChannel():
+			sum.Delivered += out
+		}
+	}
 	s := &a.summary
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Summary{
-		Buckets: slices.SortedFunc(maps.Values(s.buckets), func(a, b BucketCount) int { return cmp.Compare(a.Destination, b.Destination) }),
-		Rejects: slices.SortedFunc(slices.Values(s.rejects), func(a, b RejectCount) int {
-			return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Reason, b.Reason))
-		}),
-	}
+	sum.Buckets = slices.SortedFunc(maps.Values(s.buckets), func(a, b BucketCount) int { return cmp.Compare(a.Destination, b.Destination) })
+	sum.Rejects = slices.SortedFunc(slices.Values(s.rejects), func(a, b RejectCount) int {
+		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Reason, b.Reason))
+	})
+	return sum
 }

@@ -77,7 +77,7 @@ func (p *progressLine) show(ctx context.Context, a *agent.Agent) <-chan struct{}
 }
 
 func printSummary(out io.Writer, a *agent.Agent, took time.Duration) error {
-	summary, status := a.Summary(), a.Status()
+	summary := a.Summary()
 	var text strings.Builder
 	if len(summary.Buckets) > 0 {
 		t := table{{"BUCKET", ">EVENTS", ">FILES", ">SIZE"}}
@@ -93,26 +93,10 @@ func printSummary(out io.Writer, a *agent.Agent, took time.Duration) error {
 		}
 		text.WriteString(t.String() + "\n")
 	}
-	var filtered, rejected int64
-	in, passed := map[string]int64{}, map[string]int64{}
-	for _, c := range status.Components() {
-		filtered, rejected = filtered+c.Filtered, rejected+c.Rejected
-		in[c.Kind] += c.EventsIn
-		passed[c.Kind] += c.EventsOut
-	}
-	// A Kafka channel stands in for the source or the sink that an agent lacks.
-	read, hasSource := in["source"]
-	if !hasSource {
-		read = passed["channel"]
-	}
-	delivered, hasSink := passed["sink"]
-	if !hasSink {
-		delivered = in["channel"]
-	}
-	fmt.Fprintf(&text, "Read %s events in %v: %s delivered, %s filtered, %s rejected.\n", humanize.Comma(read), took.Round(time.Millisecond),
-		humanize.Comma(delivered), humanize.Comma(filtered), humanize.Comma(rejected))
-	if rejected > 0 {
-		fmt.Fprintf(&text, "To see the rejects: millrace rejects --state-dir %s\n", printable(nearby(status.StateDir)))
+	fmt.Fprintf(&text, "Read %s events in %v: %s delivered, %s filtered, %s rejected.\n", humanize.Comma(summary.Read), took.Round(time.Millisecond),
+		humanize.Comma(summary.Delivered), humanize.Comma(summary.Filtered), humanize.Comma(summary.Rejected))
+	if summary.Rejected > 0 {
+		fmt.Fprintf(&text, "To see the rejects: millrace rejects --state-dir %s\n", printable(nearby(a.Status().StateDir)))
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
