@@ -2,14 +2,12 @@ package agent
 
 import (
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"millrace/component"
-	"millrace/event"
 )
 
 // Every component's metrics have these labels, whose values come only from the configuration.
@@ -70,72 +68,6 @@ func (m *metrics) meterFor(p *part) meter {
 	}
 }
 
-// load is an amount of events.
-type load struct{ events, bytes int64 }
-
-func loadOf(b *event.Batch) load { return load{int64(len(b.Events)), b.BodyBytes()} }
-
-// tally holds counts back until their checkpoint, so that events that are read again after a failure count once.
-type tally map[*part]*counts
-
-type counts struct {
-	in, out  load
-	filtered int64
-	rejected map[string]int64
-}
-
-func (t tally) of(p *part) *counts {
-	if t[p] == nil {
-		t[p] = &counts{rejected: map[string]int64{}}
-	}
-	return t[p]
-}
-
-func (t tally) count(p *part, in, out load) {
-	c := t.of(p)
-	c.in, c.out = load{c.in.events + in.events, c.in.bytes + in.bytes}, load{c.out.events + out.events, c.out.bytes + out.bytes}
-}
-
-func (t tally) countRejects(p *part, rejects []event.Reject) {
-	for i := range rejects {
-		t.of(p).rejected[rejects[i].Reason]++
-	}
-}
-
-// countStages counts what a batch's source and interceptors did.
-func (t tally) countStages(j *job) {
-	p, first := j.input.part, j.stages[0]
-	read := load{first.events + first.rejected, first.bytes}
-	if p.isLocalChannel() {
-		read = load{} // counted when they were written
-	}
-	t.count(p, read, first.load)
-	rejects := j.batch.Rejects
-	for i, s := range j.stages {
-		if i > 0 {
-			p = j.input.part.chain[i-1]
-			t.count(p, j.stages[i-1].load, s.load)
-			t.of(p).filtered += j.stages[i-1].events - s.events - s.rejected
-		}
-		t.countRejects(p, rejects[:s.rejected])
-		rejects = rejects[s.rejected:]
-	}
-}
-
-func (a *Agent) apply(t tally) {
-	for p, c := range t {
-		p.meter.eventsIn.Add(float64(c.in.events))
-		p.meter.bytesIn.Add(float64(c.in.bytes))
-		p.meter.eventsOut.Add(float64(c.out.events))
-		p.meter.bytesOut.Add(float64(c.out.bytes))
-		p.meter.filtered.Add(float64(c.filtered))
-		for reason, n := range c.rejected {
-			a.metrics.rejected.WithLabelValues(p.kind, p.name, reason).Add(float64(n))
-			a.summary.addRejects(p, reason, n)
-		}
-	}
-}
-
 // gauges turns the agent's status into metrics when they are asked for.
 type gauges struct{ agent *Agent }
 
@@ -156,33 +88,38 @@ func (gauges) Describe(descriptions chan<- *prometheus.Desc) {
 }
 
 func (g gauges) Collect(metrics chan<- prometheus.Metric) {
-	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
-		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+	for s, value := range gaugeValues(g.agent.Status()) {
+		labels := []string{s.kind, s.name}
+		if s.gauge == flowPaused {
+			labels = labels[1:]
+		}
+		metrics <- prometheus.MustNewConstMetric(s.gauge, prometheus.GaugeValue, value, labels...)
 	}
-	one := map[bool]float64{true: 1}
-	status, named := g.agent.Status(), map[string]bool{}
+}
+
+// series is one gauge of a component or, with no kind, of a flow.
+type series struct {
+	gauge      *prometheus.Desc
+	kind, name string
+}
+
+// gaugeValues keeps the highest value of each series, since a durable channel is in two flows and may fail in only one.
+func gaugeValues(status Status) map[series]float64 {
+	values, one := map[series]float64{}, map[bool]float64{true: 1}
+	raise := func(s series, value float64) { values[s] = max(values[s], value) }
 	for _, f := range status.Flows {
-		if !named[f.Name] {
-			named[f.Name] = true
-			gauge(flowPaused, one[f.State == Paused], f.Name)
+		raise(series{flowPaused, "", f.Name}, one[f.State == Paused])
+		for _, c := range f.Components {
+			raise(series{pendingEvents, c.Kind, c.Name}, float64(c.PendingEvents))
+			raise(series{pendingBytes, c.Kind, c.Name}, float64(c.PendingBytes))
+			raise(series{pendingAge, c.Kind, c.Name}, c.PendingSeconds)
+			raise(series{lagEvents, c.Kind, c.Name}, float64(c.LagEvents))
+			raise(series{heldBytes, c.Kind, c.Name}, float64(c.HeldBytes))
+			raise(series{failing, c.Kind, c.Name}, one[c.Problem != nil && c.Problem.Ongoing])
 		}
 	}
-	for _, c := range status.Components() {
-		gauge(pendingEvents, float64(c.PendingEvents), c.Kind, c.Name)
-		gauge(pendingBytes, float64(c.PendingBytes), c.Kind, c.Name)
-		gauge(pendingAge, c.PendingSeconds, c.Kind, c.Name)
-		gauge(lagEvents, float64(c.LagEvents), c.Kind, c.Name)
-		gauge(heldBytes, float64(c.HeldBytes), c.Kind, c.Name)
-		gauge(failing, one[c.Problem != nil && c.Problem.Ongoing], c.Kind, c.Name)
-	}
+	return values
 }
 
 // Metrics returns the agent's metrics, for an HTTP handler.
 func (a *Agent) Metrics() prometheus.Gatherer { return a.metrics.registry }
-
-func secondsSince(t time.Time) float64 {
-	if t.IsZero() {
-		return 0
-	}
-	return max(0, time.Since(t).Seconds())
-}

@@ -25,19 +25,6 @@ type Status struct {
 	Flows    []FlowStatus `json:"flows"`
 }
 
-// Components returns each component once, though a durable channel is in two flows.
-func (s Status) Components() (all []ComponentStatus) {
-	seen := map[[2]string]bool{}
-	for _, f := range s.Flows {
-		for _, c := range f.Components {
-			if key := [2]string{c.Kind, c.Name}; !seen[key] {
-				seen[key], all = true, append(all, c)
-			}
-		}
-	}
-	return all
-}
-
 // The states of a flow. A failing one still takes events, but a component of it has a problem.
 const (
 	Running = "running"
@@ -214,4 +201,11 @@ func (a *Agent) Ready() error {
 		}
 	}
 	return nil
+}
+
+func secondsSince(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(0, time.Since(t).Seconds())
 }
