@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -100,13 +99,4 @@ func printSummary(out io.Writer, a *agent.Agent, took time.Duration) error {
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
-}
-
-// nearby shortens a local path that lies under the working directory.
-func nearby(place string) string {
-	path := strings.TrimPrefix(place, "file://")
-	if here, err := os.Getwd(); err == nil && here != "/" && strings.HasPrefix(path, here+string(filepath.Separator)) {
-		return "." + path[len(here):]
-	}
-	return place
 }

@@ -1,12 +1,9 @@
 package cmd
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -29,16 +26,12 @@ those files. The types are only as good as the sample: look them over.`,
 		Example: "  millrace schema app.log --table ods.shop_log --location /origin_data/shop/log",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
-			in := c.InOrStdin()
-			if len(args) == 1 && args[0] != "-" {
-				f, err := os.Open(args[0])
-				if err != nil {
-					return err
-				}
-				defer func() { _ = f.Close() }()
-				in = f
+			sample, err := openSample(c, args)
+			if err != nil {
+				return err
 			}
-			proposal, err := readSample(in, lines, c.ErrOrStderr())
+			defer func() { _ = sample.Close() }()
+			proposal, err := propose(sample, lines, c.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -67,17 +60,20 @@ those files. The types are only as good as the sample: look them over.`,
 	return c
 }
 
-func readSample(in io.Reader, most int, notes io.Writer) (*parquet.Proposal, error) {
-	const longest = 64 << 20
+func propose(sample io.Reader, most int, notes io.Writer) (*parquet.Proposal, error) {
 	var proposal parquet.Proposal
-	lines, read, skipped := bufio.NewScanner(in), 0, 0
-	for lines.Buffer(nil, longest); read < most && lines.Scan(); read++ {
-		if line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")); len(line) > 0 && !proposal.Add(line) {
+	var read, skipped int
+	err := eachLine(sample, func(number int, line []byte) error {
+		if read = number; len(line) > 0 && !proposal.Add(line) {
 			skipped++
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("read line %d of the sample: %w", read+1, err)
+		if read >= most {
+			return errEnough
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, fmt.Errorf("read the sample: %w", err)
 	}
 	if skipped > 0 {
 		_, _ = fmt.Fprintf(notes, "passed over %d of %d lines, which are not JSON objects\n", skipped, read)

@@ -2,17 +2,14 @@ package cmd
 
 import (
 	"bufio"
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"millrace/agent"
 )
@@ -57,19 +54,15 @@ type outcomeLine struct {
 }
 
 func (f *testFlags) run(c *cobra.Command, args []string) error {
-	var sample io.Reader
-	if len(args) > 0 && args[0] != "-" {
-		file, err := os.Open(args[0])
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		sample = file
-	} else {
-		sample = interruptible(c.Context(), c.InOrStdin())
+	sample, err := openSample(c, args)
+	if err != nil {
+		return err
 	}
+	defer func() { _ = sample.Close() }()
 	if f.expect == "" {
-		return f.rehearse(c, sample, func(line outcomeLine) error { return printJSON(c.OutOrStdout(), line) })
+		out := bufio.NewWriterSize(c.OutOrStdout(), 64<<10)
+		err := f.rehearse(c, flushBeforeRead{sample, out}, func(line outcomeLine) error { return printJSON(out, line) })
+		return cmp.Or(err, out.Flush())
 	}
 	expected, err := readExpectations(f.expect, c.OutOrStdout())
 	if err == nil {
@@ -81,15 +74,17 @@ func (f *testFlags) run(c *cobra.Command, args []string) error {
 	return expected.verdict()
 }
 
-// interruptible lets Ctrl-C end a read from a terminal.
-func interruptible(ctx context.Context, in io.Reader) io.Reader {
-	r, w := io.Pipe()
-	context.AfterFunc(ctx, func() { _ = w.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.Copy(w, in)
-		_ = w.CloseWithError(err)
-	}()
-	return r
+// flushBeforeRead lets output be buffered, and still answers a typed line before it waits for the next.
+type flushBeforeRead struct {
+	in  io.Reader
+	out *bufio.Writer
+}
+
+func (f flushBeforeRead) Read(p []byte) (int, error) {
+	if err := f.out.Flush(); err != nil {
+		return 0, err
+	}
+	return f.in.Read(p)
 }
 
 func (f *testFlags) rehearse(c *cobra.Command, sample io.Reader, use func(outcomeLine) error) error {
@@ -131,20 +126,4 @@ func outcomeLineOf(number int, o agent.Outcome) outcomeLine {
 		o.Destinations[name] = nearby(place) // so that expected results hold in any checkout
 	}
 	return outcomeLine{number, outcome, o.By, o.Reason, o.Detail, o.Headers, bodyOf(o.Body), o.Destinations}
-}
-
-// eachLine calls use for each line of a text, without its line end or a byte-order mark.
-func eachLine(text io.Reader, use func(number int, line []byte) error) error {
-	lines := bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, 64<<20)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if err := use(number, lines.Bytes()); err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("line %d: %w", number, err)
-	}
-	return nil
 }

@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -15,15 +18,25 @@ import (
 
 // printable escapes what would act on a terminal instead of showing. Newlines stay.
 func printable(text string) string {
+	if !strings.ContainsFunc(text, actsOnTerminal) && utf8.ValidString(text) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
-		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if actsOnTerminal(r) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
+}
+
+func actsOnTerminal(r rune) bool {
+	if r <= '~' {
+		return r < ' ' && r != '\n'
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
 // table is rows of cells under a heading. A heading that begins with > aligns its column right.
@@ -59,6 +72,17 @@ func (t table) String() string {
 func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 
 func seconds(s float64) string { return (time.Duration(s) * time.Second).String() }
+
+var workingDir = sync.OnceValues(os.Getwd)
+
+// nearby shortens a local path that lies under the working directory.
+func nearby(place string) string {
+	path := strings.TrimPrefix(place, "file://")
+	if here, err := workingDir(); err == nil && here != "/" && strings.HasPrefix(path, here+string(filepath.Separator)) {
+		return "." + path[len(here):]
+	}
+	return place
+}
 
 // body is an event's body in JSON output. Bytes that are not UTF-8 are also given exactly, in base64.
 type body struct {
