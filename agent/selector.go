@@ -33,7 +33,7 @@ func configureSelector(o *conf.Options, channels []string) *selector {
 	byValue := func(prefix, meaning string) map[string][]string {
 		lists := map[string][]string{}
 		for _, pair := range o.Map(prefix, meaning) {
-			lists[pair.Name] = known(prefix+"."+pair.Name, strings.Fields(pair.Value))
+			lists[pair.Name] = known(prefix+"."+pair.Name, conf.SplitList(pair.Value))
 		}
 		return lists
 	}

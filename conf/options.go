@@ -187,13 +187,16 @@ func (o *Options) list(option Option) (names []string) {
 		o.Errorf(option.Key, "quotes are part of the value in this format; remove them")
 		value = strings.ReplaceAll(value, `"`, "")
 	}
-	for _, name := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
+	for _, name := range SplitList(value) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
+
+// SplitList returns the names in a value, which blanks or commas separate.
+func SplitList(value string) []string { return strings.Fields(strings.ReplaceAll(value, ",", " ")) }
 
 const anyName = "NAME"
 

@@ -112,7 +112,7 @@ func (x *expansion) lookup(name string) (value string, found bool, ifMissing str
 	}
 	if call := filterCall.FindStringSubmatch(name); call != nil {
 		agent, _, _ := strings.Cut(x.key, ".")
-		if slices.Contains(strings.Fields(x.textOf(agent+".configfilters")), call[1]) {
+		if slices.Contains(SplitList(x.textOf(agent+".configfilters")), call[1]) {
 			return x.filter(x.textOf(agent+".configfilters."+call[1]+".type"), call[2])
 		}
 	}

@@ -39,3 +39,11 @@ func TestSubstitution(t *testing.T) {
 	defer SetProperty("propertiesImplementation", "")
 	check("k", "${SHOP}", "north", "")
 }
+
+func TestCommasSeparateConfigFilters(t *testing.T) {
+	t.Setenv("SHOP", "north")
+	f := Parse("x.conf", "a.configfilters = f1, f2\na.configfilters.f1.type = env\na.k = ${f1['SHOP']}")
+	if got := f.Under("a").String("k", "", ""); got != "north" {
+		t.Errorf("got %q", got)
+	}
+}
