@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"syscall"
 
 	"millrace/component"
+	"millrace/conf"
 	"millrace/internal/fsys"
 	"millrace/internal/ledger"
 )
@@ -81,8 +82,8 @@ func moveState(from, to string, plan *Plan) error {
 
 // ownerLeft reports whether the configuration that made this state no longer defines its agent.
 func (r roster) ownerLeft() bool {
-	text, err := os.ReadFile(r.owner.Config)
-	return errors.Is(err, fs.ErrNotExist) || err == nil && !strings.Contains(string(text), r.owner.Agent+".")
+	file, err := conf.Load(r.owner.Config)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Contains(file.Agents(), r.owner.Agent)
 }
 
 // checkOwner keeps two agents from using one state directory in turn, which would split their events between them.
