@@ -51,9 +51,3 @@ func (plan *Plan) bypassLocalChannels(o *conf.Options) {
 func builtinChannel(name, typeName string) *part {
 	return buildPart(kindChannel, name, conf.FromValues("", map[string]string{"c.type": typeName}).Under("c"))
 }
-
-func (p *part) key(name string) string { return p.kind + "s." + p.name + "." + name }
-func (p *part) spoolName() string      { return p.name + ".spool" }
-
-// isLocalChannel reports whether p is a channel that keeps events on this host's disk.
-func (p *part) isLocalChannel() bool { return p.channel.Undelivered != nil }

@@ -29,7 +29,7 @@ func (plan *Plan) checkLoops(o *conf.Options) {
 		place, local := strings.CutPrefix(previewer.Destination(&b, e), "file://")
 		for _, in := range plan.parts {
 			if local && overlap(in.channels, out.channels) && in.reads(strings.ReplaceAll(place, "*", someFile)) {
-				o.Errorf("sources."+in.name+".type", "it would read the files that sink %s writes, %s, and send their events again; "+
+				o.Errorf(in.key("type"), "it would read the files that sink %s writes, %s, and send their events again; "+
 					"narrow the source's files, or write elsewhere", out.name, place)
 			}
 		}

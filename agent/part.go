@@ -54,6 +54,14 @@ type part struct {
 
 func (p *part) String() string { return p.kind + " " + p.name }
 
+// key returns one of p's keys, without the agent's name.
+func (p *part) key(name string) string { return p.kind + "s." + p.name + "." + name }
+
+func (p *part) spoolName() string { return p.name + ".spool" }
+
+// isLocalChannel reports whether p is a channel that keeps events on this host's disk.
+func (p *part) isLocalChannel() bool { return p.channel.Undelivered != nil }
+
 // sameAs reports whether q is configured exactly as p is, so that a reload can leave p running.
 func (p *part) sameAs(q *part) bool {
 	return p.kind == q.kind && p.name == q.name && p.id == q.id && p.retired == q.retired && p.spooled == q.spooled &&
@@ -68,7 +76,7 @@ func (p *part) fingerprint() string {
 	return ""
 }
 
-func (p *part) rejectsID() string { return p.id + "/rejects" }
+func rejectsSpace(id string) string { return id + "/rejects" }
 
 // ability returns p's component as a T, if it is one.
 func ability[T any](p *part) (T, bool) {
@@ -116,7 +124,7 @@ func (a *Agent) open(p *part) error {
 		}
 	}
 	if p.rejects != nil {
-		if err := p.rejects.Open(a.envFor(p, p.rejectsID())); err != nil {
+		if err := p.rejects.Open(a.envFor(p, rejectsSpace(p.id))); err != nil {
 			return fmt.Errorf("%v: %w", p, err)
 		}
 	}
@@ -143,8 +151,8 @@ func (p *part) runInBackground() {
 }
 
 func (p *part) close() (err error) {
-	for i := len(p.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, p.closers[i]())
+	for _, closer := range slices.Backward(p.closers) {
+		err = errors.Join(err, closer())
 	}
 	p.closers = nil
 	return err

@@ -169,39 +169,50 @@ func (plan *Plan) find(kind, name string) *part {
 	return nil
 }
 
-func (plan *Plan) checkWiring(o *conf.Options) {
-	var channels []string
+func (plan *Plan) names(kind string) (names []string) {
 	for _, p := range plan.parts {
-		if p.kind == kindChannel {
-			channels = append(channels, p.name)
+		if p.kind == kind {
+			names = append(names, p.name)
 		}
 	}
+	return names
+}
+
+// attached reports whether a source or sink, as kind says, uses the channel.
+func (plan *Plan) attached(channel *part, kind string) bool {
+	return slices.ContainsFunc(plan.parts, func(p *part) bool {
+		return p.kind == kind && (slices.Contains(p.channels, channel.name) || p.rejectChannel == channel.name)
+	})
+}
+
+func (plan *Plan) checkWiring(o *conf.Options) {
+	channels := plan.names(kindChannel)
 	if len(channels) == 0 {
 		o.Errorf("channels", "missing; list the agent's channels, such as c1")
 	}
-	used := map[string]map[string]bool{kindSource: {}, kindSink: {}}
-	attach := func(p *part, key, name string) {
-		if used[p.kind][name] = true; !slices.Contains(channels, name) {
-			o.Errorf(p.kind+"s."+p.name+"."+key, "there is no channel %q; add it to %s, or name %s",
+	mustExist := func(key, name string) {
+		if !slices.Contains(channels, name) {
+			o.Errorf(key, "there is no channel %q; add it to %s, or name %s",
 				name, o.FullKey("channels"), cmp.Or(conf.Nearest(name, channels), "one that is listed there"))
 		}
 	}
 	for _, p := range plan.parts {
 		for _, name := range p.channels {
-			attach(p, map[string]string{kindSource: "channels", kindSink: "channel"}[p.kind], name)
+			mustExist(p.key(map[string]string{kindSource: "channels", kindSink: "channel"}[p.kind]), name)
 		}
 		if p.rejectChannel != "" {
-			attach(p, "rejects.channel", p.rejectChannel)
+			mustExist(p.key("rejects.channel"), p.rejectChannel)
 		}
 	}
 	for _, name := range channels {
-		p, key := plan.find(kindChannel, name), "channels."+name+".type"
+		p := plan.find(kindChannel, name)
+		filled, drained := plan.attached(p, kindSource), plan.attached(p, kindSink)
 		if p.channel.CheckUse != nil {
-			p.channel.CheckUse(used[kindSource][name], used[kindSink][name])
+			p.channel.CheckUse(filled, drained)
 		}
-		switch {
-		case p.typeName == "" || used[kindSink][name]:
-		case !used[kindSource][name]:
+		switch key := p.key("type"); {
+		case p.typeName == "" || drained:
+		case !filled:
 			o.Warnf(key, "no source or sink uses this channel")
 		case p.sink == nil:
 			o.Errorf(key, "no sink drains this channel, so its events would be lost; give a sink the line channel = %s", name)

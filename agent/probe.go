@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 
 	"millrace/component"
 )
@@ -31,11 +30,4 @@ func (plan *Plan) Probe(ctx context.Context, use func(Finding)) {
 			}
 		}
 	}
-}
-
-// attached reports whether a source or sink, as kind says, uses the channel.
-func (plan *Plan) attached(channel *part, kind string) bool {
-	return slices.ContainsFunc(plan.parts, func(p *part) bool {
-		return p.kind == kind && (slices.Contains(p.channels, channel.name) || p.rejectChannel == channel.name)
-	})
 }

@@ -33,12 +33,7 @@ type Outcome struct {
 
 // Rehearse opens the interceptors of the named source, or of the only one if name is empty. It uses up the plan.
 func (plan *Plan) Rehearse(name string, log *slog.Logger) (r *Rehearsal, err error) {
-	var names []string
-	for _, p := range plan.parts {
-		if p.kind == kindSource {
-			names = append(names, p.name)
-		}
-	}
+	names := plan.names(kindSource)
 	if name == "" && len(names) == 1 {
 		name = names[0]
 	}

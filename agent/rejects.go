@@ -19,7 +19,7 @@ type Reject = rejects.Record
 func EachReject(dir string, use func(Reject) error) error {
 	r, spaces, err := readState(dir)
 	for _, id := range r.ids() {
-		space := (&part{id: id}).rejectsID()
+		space := rejectsSpace(id)
 		err = errors.Join(err, rejects.Each(fsys.OS{}, filepath.Join(dir, space), spaces[space], use))
 	}
 	return err
@@ -36,7 +36,7 @@ type RejectTotals struct {
 func CountRejects(dir string) (totals RejectTotals, err error) {
 	r, spaces, err := readState(dir)
 	for id, m := range r.members {
-		store, loadErr := rejects.Load(spaces[(&part{id: id}).rejectsID()])
+		store, loadErr := rejects.Load(spaces[rejectsSpace(id)])
 		totals = RejectTotals{totals.Held + store.Held(), totals.Replayed + store.Replayed(), totals.Replaying || store.Replaying() && !m.Retired}
 		err = errors.Join(err, loadErr)
 	}

@@ -26,7 +26,7 @@ func (f *flow) withReplays() (all []*input) {
 	for _, in := range f.inputs {
 		if all = append(all, in); f.shipping == nil {
 			all = append(all, &input{part: in.part, routes: in.routes, rejects: in.rejects, replays: true})
-		} else if store, _ := rejects.Load(f.agent.ledger.Load(in.part.rejectsID())); store.Replaying() {
+		} else if store, _ := rejects.Load(f.agent.ledger.Load(rejectsSpace(in.part.id))); store.Replaying() {
 			in.part.env.Log.Warn("a replay of rejects was asked for, and waits", "error", cannotReplay(in.part))
 		}
 	}
@@ -95,7 +95,7 @@ func (a *Agent) serveReplay(w http.ResponseWriter, request *http.Request) {
 		for _, in := range f.inputs {
 			if f.newShipping() == nil {
 				err = errors.Join(err, in.part.rejects.AskReplay(request.FormValue("reason")))
-			} else if rejects.HoldsAny(a.ledger.Load(in.part.rejectsID())) {
+			} else if rejects.HoldsAny(a.ledger.Load(rejectsSpace(in.part.id))) {
 				err = errors.Join(err, cannotReplay(in.part))
 			}
 		}
@@ -138,7 +138,7 @@ func askStoppedAgent(dir, reason string) (err error) {
 	}
 	var updates []ledger.Update
 	for id, m := range r.members {
-		space := (&part{id: id}).rejectsID()
+		space := rejectsSpace(id)
 		store, err := rejects.Load(l.Load(space))
 		if err != nil {
 			return err

@@ -205,7 +205,7 @@ func (a *Agent) retire(id string, m member) (*part, error) {
 				"put it back until they are")
 		}
 		p.id = id
-	case m.Kind != kindSink && rejects.HoldsAny(a.ledger.Load(p.rejectsID())):
+	case m.Kind != kindSink && rejects.HoldsAny(a.ledger.Load(rejectsSpace(p.id))):
 		p.rejects = rejects.New(o) // so that they expire
 	default:
 		return nil, nil

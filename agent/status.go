@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -128,7 +129,7 @@ func (f *flow) status() FlowStatus {
 		if culprit, ok := errors.AsType[*fault](own.err); ok && ongoing && culprit.part == p {
 			c.Problem = problemOf(incident{culprit.err, own.since}, true)
 		}
-		if f.reads(p) {
+		if slices.ContainsFunc(f.inputs, func(in *input) bool { return in.part == p }) {
 			status.BehindEvents += c.LagEvents
 			status.BehindBytes, status.BehindSeconds = status.BehindBytes+c.PendingBytes, max(status.BehindSeconds, c.PendingSeconds)
 		} else if p.kind == kindChannel && p.sink == nil {
@@ -144,15 +145,6 @@ func (f *flow) status() FlowStatus {
 		status.State = Failing
 	}
 	return status
-}
-
-func (f *flow) reads(p *part) bool {
-	for _, in := range f.inputs {
-		if in.part == p {
-			return true
-		}
-	}
-	return false
 }
 
 func (f *flow) statusOf(p *part) ComponentStatus {

@@ -77,5 +77,5 @@ func (f *flow) resolvePending(ctx context.Context) error {
 
 // isForeign reports whether u concerns a part that is no longer in this flow, and so may have moved on.
 func (f *flow) isForeign(u ledger.Update) bool {
-	return !slices.ContainsFunc(f.parts, func(p *part) bool { return u.Space == p.id || u.Space == p.rejectsID() })
+	return !slices.ContainsFunc(f.parts, func(p *part) bool { return u.Space == p.id || u.Space == rejectsSpace(p.id) })
 }

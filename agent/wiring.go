@@ -44,7 +44,7 @@ func wire(parts []*part) (flows []*flow) {
 		if p.rejects == nil {
 			continue
 		}
-		store := &output{part: p, sink: p.rejects, space: p.rejectsID(), keepsRejects: true}
+		store := &output{part: p, sink: p.rejects, space: rejectsSpace(p.id), keepsRejects: true}
 		in := &input{part: p, rejects: cmp.Or(into[p.rejectChannel], &route{outputs: []*output{store}})}
 		for _, name := range p.channels {
 			in.routes = append(in.routes, into[name])

@@ -86,9 +86,3 @@ func (f *placeFlags) eachBucket(ctx context.Context, args []string, use func(w w
 		return err
 	})
 }
-
-// exitStatus is an error that ends the program with a status other than 1.
-type exitStatus struct {
-	error
-	status int
-}

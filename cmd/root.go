@@ -72,3 +72,9 @@ func (f *configFlags) load() (*agent.Plan, error) {
 	}
 	return agent.Load(f.file, f.name)
 }
+
+// exitStatus is an error that ends the program with a status other than 1.
+type exitStatus struct {
+	error
+	status int
+}
