@@ -126,8 +126,8 @@ func (f *agentFlags) run(c *cobra.Command) error {
 }
 
 func (f *agentFlags) stop(a *agent.Agent, log *slog.Logger, patience time.Duration) error {
-	// A hung disk cannot be interrupted. Leaving is as safe as a crash.
-	defer time.AfterFunc(patience+5*time.Second, func() {
+	// A hung disk cannot be interrupted. Leaving is as safe as a crash, but it fails a run that may only be slow.
+	defer time.AfterFunc(max(patience, f.stopTimeout)+5*time.Second, func() {
 		log.Error("the flows did not stop in time; exiting anyway, which loses nothing")
 		os.Exit(1)
 	}).Stop()
