@@ -23,7 +23,10 @@ func mainJob(t *testing.T, in, out string) *Plan {
 	return plan
 }
 
-func TestNoAllocationForEachEvent(t *testing.T) {
+// On a fake clock, since each checkpoint allocates and a busy machine would make more of them.
+func TestNoAllocationForEachEvent(t *testing.T) { synctest.Test(t, noAllocationForEachEvent) }
+
+func noAllocationForEachEvent(t *testing.T) {
 	const events = 100_000
 	dir := t.TempDir()
 	rig.Must(t, os.Mkdir(dir+"/in", 0o700))
@@ -33,8 +36,9 @@ func TestNoAllocationForEachEvent(t *testing.T) {
 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	a, err := Start(t.Context(), plan, Options{StateDir: dir + "/state", Once: true, Log: slog.New(slog.DiscardHandler)})
+	a, err := newAgent(t.TempDir(), plan, Options{Once: true, Log: slog.New(slog.DiscardHandler)})
 	rig.Must(t, err)
+	rig.Must(t, a.arrange(plan, true))
 	rig.Must(t, a.Finish(t.Context(), time.Minute))
 	runtime.ReadMemStats(&after)
 	rig.Must(t, a.Stop(time.Minute))
