@@ -14,8 +14,8 @@ import (
 	"millrace/sink/store/internal/dfs"
 )
 
-// Create asks the NameNode for a DataNode, and sends the content there.
-func (n *nameNode) Create(ctx context.Context, path string, content *io.SectionReader, _ bool) error {
+// send asks the NameNode for a DataNode, and sends the content there.
+func (n *nameNode) send(ctx context.Context, path string, content *io.SectionReader) error {
 	layout := n.cluster.Layout
 	query := url.Values{
 		"op":                 {"CREATE"},

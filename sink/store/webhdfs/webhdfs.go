@@ -93,10 +93,6 @@ func (n *nameNode) Rename(ctx context.Context, from, to string) error {
 	return n.call(ctx, http.MethodPut, from, url.Values{"op": {"RENAME"}, "destination": {to}, "renameoptions": {"OVERWRITE"}}, nil)
 }
 
-func (n *nameNode) Remove(ctx context.Context, path string) error {
-	return n.call(ctx, http.MethodDelete, path, url.Values{"op": {"DELETE"}}, nil)
-}
-
 func (n *nameNode) Touch(ctx context.Context, path string) error {
 	now := strconv.FormatInt(time.Now().UnixMilli(), 10)
 	return n.call(ctx, http.MethodPut, path, url.Values{"op": {"SETTIMES"}, "modificationtime": {now}}, nil)
