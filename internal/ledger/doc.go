@@ -10,10 +10,10 @@
 // Each of the three is a uvarint length and that many bytes; a value's length
 // is stored plus one, and zero deletes the key.
 //
-// The first record is a snapshot, put in place by rename. Each later one is a
-// transaction, appended and synced. So only the last record can be torn by a
-// crash, and never the first: any other bad record is damage, and the ledger
-// refuses to open. Close leaves a snapshot alone, which has no such blind spot.
+// The first record is a snapshot, put in place by rename. Each later one holds the
+// transactions that were waiting, and is appended and synced. So only the last record
+// can be torn by a crash, and never the first: any other bad record is damage, and the
+// ledger refuses to open. Close leaves a snapshot alone, which has no such blind spot.
 //
 // After a failed write or sync, nobody knows what the file holds. The failed
 // transaction is left out of memory, and Settle replaces the file with a

@@ -45,11 +45,21 @@ type Ledger struct {
 	disk fsys.FS
 	path string
 
+	gathering sync.Mutex
+	next      *group // that has yet to be written
+
 	mu           sync.Mutex
 	spaces       Spaces
 	settled      bool // the file is known to hold exactly spaces, durably
 	size         int64
 	snapshotSize int64
+}
+
+// group is transactions that share one record, and so one sync and one fate.
+type group struct {
+	updates []Update
+	done    chan struct{}
+	err     error
 }
 
 // Read returns the content of the ledger in dir, which another process may have open.
@@ -97,18 +107,42 @@ func (l *Ledger) Load(space string) map[string][]byte {
 
 // Commit stores updates durably, all or none. It keeps their values.
 func (l *Ledger) Commit(updates ...Update) error {
-	record := appendRecord(nil, updates)
-	if len(record) == headerSize {
+	if !slices.ContainsFunc(updates, func(u Update) bool { return len(u.Changes) > 0 }) {
 		return nil
 	}
-	l.mu.Lock()
+	g, first := l.join(updates)
+	if !first {
+		<-g.done
+		return g.err
+	}
+	defer close(g.done)
+	l.mu.Lock() // others join while the group before is being written
 	defer l.mu.Unlock()
+	l.gathering.Lock()
+	l.next = nil
+	l.gathering.Unlock()
+	g.err = l.appendLocked(g.updates)
+	return g.err
+}
+
+func (l *Ledger) join(updates []Update) (g *group, first bool) {
+	l.gathering.Lock()
+	defer l.gathering.Unlock()
+	if first = l.next == nil; first {
+		l.next = &group{done: make(chan struct{})}
+	}
+	l.next.updates = append(l.next.updates, updates...)
+	return l.next, first
+}
+
+func (l *Ledger) appendLocked(updates []Update) error {
 	if l.size > 4*l.snapshotSize+1<<20 {
 		l.settled = false
 	}
 	if err := l.settleLocked(); err != nil {
 		return err
 	}
+	record := appendRecord(nil, updates)
 	err := fsys.WriteAt(l.disk, l.path, record, l.size)
 	if err == nil {
 		err = l.disk.Sync(l.path)

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"millrace/event"
@@ -61,6 +64,34 @@ func TestTheFileStaysSmall(t *testing.T) {
 	spaces, readErr := Read(disk, "/")
 	if err != nil || readErr != nil || info.Size > 2<<20 || !strings.HasPrefix(string(spaces["s"]["k"]), "999x") {
 		t.Errorf("%d bytes holding %.5q: %v, %v", info.Size, spaces["s"]["k"], err, readErr)
+	}
+}
+
+func TestCommitsThatShareARecordShareItsFate(t *testing.T) {
+	disk := memfs.New(rand.New(rand.NewPCG(1, 1)))
+	var syncs atomic.Int32
+	l, err := Open(disk.View(func(op memfs.Op) error {
+		if runtime.Gosched(); op.Name == "sync" && syncs.Add(1)%7 == 0 {
+			return errors.New("input/output error")
+		}
+		return nil
+	}), "/")
+	outcomes := make([]error, 400)
+	var writers sync.WaitGroup
+	for i := range outcomes {
+		writers.Go(func() { outcomes[i] = l.Commit(put(fmt.Sprint(i), "v")) })
+	}
+	for writers.Wait(); l.Settle() != nil; {
+	}
+	disk.CutPower()
+	spaces, readErr := Read(disk, "/")
+	if err = errors.Join(err, readErr); err != nil {
+		t.Fatal(err)
+	}
+	for i, outcome := range outcomes {
+		if stored := spaces["s"][fmt.Sprint(i)] != nil; stored != (outcome == nil) {
+			t.Errorf("commit %d returned %v, and is stored: %t", i, outcome, stored)
+		}
 	}
 }
 
