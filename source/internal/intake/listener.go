@@ -36,6 +36,9 @@ func ParsePort(text string) (int, error) {
 	return int(port), nil
 }
 
+// errorPause keeps a socket that fails at once from being tried in a tight loop.
+const errorPause = 100 * time.Millisecond
+
 // HostMeaning describes the option that names the address to listen on.
 const HostMeaning = "The host name or address to listen on; 0.0.0.0 is all."
 
@@ -76,37 +79,6 @@ func (l *listener) open(env component.Env, listen func(address string) (net.Addr
 		}
 	}
 	return nil
-}
-
-// After a stop a socket is read until it is quiet for this long, but no longer than sweepTime.
-const sweepQuiet, sweepTime = 100 * time.Millisecond, time.Second
-
-// deadline limits the wait of each read or accept on one socket.
-type deadline struct {
-	ctx      context.Context
-	idle     time.Duration // zero is no limit
-	set      func(time.Time) error
-	sweepEnd time.Time
-	cancel   func() bool
-}
-
-func newDeadline(ctx context.Context, idle time.Duration, set func(time.Time) error) *deadline {
-	return &deadline{ctx: ctx, idle: idle, set: set, cancel: context.AfterFunc(ctx, func() { _ = set(time.Now().Add(sweepQuiet)) })}
-}
-
-// arm precedes each call. It drops errors, which that call will meet too.
-func (d *deadline) arm() {
-	if d.idle > 0 {
-		_ = d.set(time.Now().Add(d.idle))
-	}
-	if d.ctx.Err() == nil {
-		return
-	}
-	now := time.Now()
-	if d.sweepEnd.IsZero() {
-		d.sweepEnd = now.Add(sweepTime)
-	}
-	_ = d.set(now.Add(min(sweepQuiet, d.sweepEnd.Sub(now))))
 }
 
 // HostName returns the name that an address has in both directions of the DNS, or else the address.

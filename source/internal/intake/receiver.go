@@ -59,8 +59,12 @@ func (r *Receiver) receive(ctx context.Context) {
 	reads := newDeadline(ctx, 0, r.socket.SetReadDeadline)
 	datagram, control := make([]byte, 64<<10), make([]byte, unix.CmsgSpace(4))
 	for counted := uint32(0); ; {
-		reads.arm()
-		size, controlSize, _, from, err := r.socket.ReadMsgUDPAddrPort(datagram, control)
+		var size, controlSize int
+		var from netip.AddrPort
+		err := reads.limit(func() (err error) {
+			size, controlSize, _, from, err = r.socket.ReadMsgUDPAddrPort(datagram, control)
+			return err
+		})
 		if err == nil {
 			err = r.Handle(datagram[:size], netip.AddrPortFrom(from.Addr().Unmap(), from.Port()))
 		}
@@ -68,7 +72,7 @@ func (r *Receiver) receive(ctx context.Context) {
 			return
 		} else if err != nil {
 			r.Env.Log.Error("cannot receive", "error", err)
-			time.Sleep(sweepQuiet)
+			time.Sleep(errorPause)
 		}
 		if total := binary.NativeEndian.Uint32(control[unix.CmsgLen(0):]); controlSize > 0 && total != counted {
 			dropped.Add(float64(total - counted))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -114,11 +113,12 @@ func (s *Server) Serve(ctx context.Context, serve func(net.Listener)) {
 
 func (s *Server) handle(ctx context.Context, raw net.Conn) {
 	c := &Conn{Conn: raw, reads: newDeadline(ctx, s.IdleTimeout, raw.SetReadDeadline), writes: newDeadline(ctx, s.IdleTimeout, raw.SetWriteDeadline)}
-	err := s.Handle(c)
-	c.reads.cancel()
-	c.writes.cancel()
-	_ = raw.Close()
-	switch {
+	defer func() { // last, so that a refusal is logged and counted by the time that the sender notices
+		c.reads.cancel()
+		c.writes.cancel()
+		_ = raw.Close()
+	}()
+	switch err := s.Handle(c); {
 	case errors.Is(err, ErrStopping) && !s.Answers:
 		s.Env.Log.Error("a sender had more than a stop can take in; the rest of it is lost", "peer", raw.RemoteAddr())
 	case err == nil || errors.Is(err, io.EOF) || ctx.Err() != nil:
@@ -135,73 +135,22 @@ type Conn struct {
 	reads, writes *deadline
 }
 
-func (c *Conn) Read(p []byte) (int, error) {
-	c.reads.arm()
-	return c.Conn.Read(p)
+func (c *Conn) Read(p []byte) (n int, err error) {
+	err = c.reads.limit(func() (err error) {
+		n, err = c.Conn.Read(p)
+		return err
+	})
+	return n, err
 }
 
-func (c *Conn) Write(p []byte) (int, error) {
-	c.writes.arm()
-	return c.Conn.Write(p)
+func (c *Conn) Write(p []byte) (n int, err error) {
+	err = c.writes.limit(func() error {
+		more, err := c.Conn.Write(p[n:])
+		n += more
+		return err
+	})
+	return n, err
 }
 
 // Peer returns the sender's address.
 func (c *Conn) Peer() netip.Addr { return c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap() }
-
-// gate is a listener that limits its connections.
-type gate struct {
-	*net.TCPListener
-	server  *Server
-	accepts *deadline
-}
-
-func (g *gate) Accept() (net.Conn, error) {
-	s := g.server
-	for {
-		g.accepts.arm()
-		c, err := g.AcceptTCP()
-		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed) {
-			return nil, net.ErrClosed
-		} else if err != nil {
-			s.Env.Log.Error("cannot accept a connection; raise the limit on open files, or lower maxConnections", "error", err)
-			time.Sleep(sweepQuiet)
-		} else if g.admit(c) {
-			return &admitted{c, sync.OnceFunc(func() { <-s.slots })}, nil
-		}
-	}
-}
-
-func (g *gate) admit(c *net.TCPConn) bool {
-	s := g.server
-	select {
-	case s.slots <- struct{}{}:
-		return true
-	default:
-	}
-	full := fmt.Errorf("%d connections are open; raise maxConnections", cap(s.slots))
-	if !s.Answers {
-		s.Env.Log.Warn("new connections have to wait", "error", full)
-		s.slots <- struct{}{}
-		return true
-	}
-	s.Refused(c.RemoteAddr().String(), full)
-	if s.TLS == nil && s.Farewell != "" {
-		// To close with input unread would reset the connection, and the farewell with it.
-		_ = c.SetDeadline(time.Now().Add(linger))
-		_, _ = io.WriteString(c, s.Farewell)
-		_ = c.CloseWrite()
-		_, _ = io.Copy(io.Discard, c)
-	}
-	_ = c.Close()
-	return false
-}
-
-type admitted struct {
-	*net.TCPConn
-	leave func()
-}
-
-func (a *admitted) Close() error {
-	a.leave()
-	return a.TCPConn.Close()
-}
