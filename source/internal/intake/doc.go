@@ -1,7 +1,7 @@
 // Package intake is what the sources share whose events are pushed at them.
 //
-// Senders add events to the newest parcel of a Queue. Read hands the agent a copy
-// of each parcel, and the queue keeps the original until a checkpoint has covered
+// Senders add events to the newest bundle of a Queue. Read hands the agent a copy
+// of each bundle, and the queue keeps the original until a checkpoint has covered
 // it, so that after a flow's recovery it can hand it over again. The queue is
 // bounded in bytes; when it is full, senders wait, and with them their sockets.
 //

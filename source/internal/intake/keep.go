@@ -12,7 +12,7 @@ import (
 	"millrace/internal/avroevent"
 )
 
-// A kept parcel is stored under this prefix and its number. For each event it
+// A kept bundle is stored under this prefix and its number. For each event it
 // has the reason and detail of its rejection, mostly empty, then its Avro datum.
 const keptPrefix = "kept/"
 
@@ -22,7 +22,7 @@ func (q *Queue) Close() error {
 	defer q.mu.Unlock()
 	var changes []event.Change
 	number, events := 0, 0
-	for _, p := range q.parcels {
+	for _, p := range q.bundles {
 		if p.key != "" {
 			number, _ = strconv.Atoi(strings.TrimPrefix(p.key, keptPrefix))
 		} else if !q.Answers && len(p.batch.Events) > 0 {
@@ -30,7 +30,7 @@ func (q *Queue) Close() error {
 			changes = append(changes, event.Change{Key: fmt.Sprintf("%s%012d", keptPrefix, number), Value: encode(&p.batch)})
 		}
 	}
-	if q.parcels = nil; events == 0 {
+	if q.bundles = nil; events == 0 {
 		return nil
 	}
 	if err := q.Env.State.Commit(changes...); err != nil {
@@ -71,11 +71,11 @@ func decode(b *event.Batch, data []byte) (err error) {
 func (q *Queue) restore() error {
 	state := q.Env.State.Load()
 	for _, key := range slices.Sorted(maps.Keys(state)) {
-		p := &parcel{key: key, sealed: true}
+		p := &bundle{key: key, sealed: true}
 		if err := decode(&p.batch, state[key]); err != nil {
 			return fmt.Errorf("ledger entry %q: %w", key, err)
 		}
-		q.parcels = append(q.parcels, p)
+		q.bundles = append(q.bundles, p)
 		q.measureLocked(p)
 	}
 	return nil

@@ -17,8 +17,8 @@ const (
 	// What the kernel still holds at a stop has nowhere else to go.
 	closingBudget = 8 * budget
 
-	parcelBytes, parcelEvents = 384 << 10, 4096
-	// How long a parcel waits for more events.
+	bundleBytes, bundleEvents = 384 << 10, 4096
+	// How long a bundle waits for more events.
 	linger = 10 * time.Millisecond
 	// A sender that gives up and sends again would leave one more copy here each time,
 	// so none that awaits an answer is let in while an event has waited this long.
@@ -45,7 +45,7 @@ type Queue struct {
 
 	mu       sync.Mutex
 	room     chan struct{} // closed to wake the senders
-	parcels  []*parcel     // not yet durable, oldest first
+	bundles  []*bundle     // not yet durable, oldest first
 	handed   int           // how many of them Read has handed over
 	size     int64
 	active   time.Time // when a sender last came, or got room
@@ -54,7 +54,7 @@ type Queue struct {
 	paused, closing, finished bool
 }
 
-type parcel struct {
+type bundle struct {
 	batch   event.Batch
 	size    int64
 	began   time.Time
@@ -68,7 +68,7 @@ type receipt struct {
 	err  error
 }
 
-var spareParcels = sync.Pool{New: func() any { return new(parcel) }}
+var spareBundles = sync.Pool{New: func() any { return new(bundle) }}
 
 // Open queues what the last run had to leave behind.
 func (q *Queue) Open(env component.Env) error {
@@ -84,13 +84,13 @@ func (q *Queue) Run(ctx context.Context, receive func()) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.closing = true
-		for _, p := range q.parcels {
+		for _, p := range q.bundles {
 			p.answer(ErrStopping)
 		}
 		q.wakeSendersLocked()
 	})
 	receive()
-	telling.Wait() // Close forgets the parcels, and with them whom to tell
+	telling.Wait() // Close forgets the bundles, and with them whom to tell
 }
 
 // Finish says that no more events will come.
@@ -134,7 +134,7 @@ func (q *Queue) put(giveUp <-chan time.Time, fill func(*event.Batch) error) (*re
 		}
 	}
 	q.active = time.Now()
-	p := q.openParcelLocked()
+	p := q.openBundleLocked()
 	b := &p.batch
 	before := len(b.Events)
 	err := fill(b)
@@ -142,7 +142,7 @@ func (q *Queue) put(giveUp <-chan time.Time, fill func(*event.Batch) error) (*re
 		b.Events = b.Events[:before]
 	}
 	q.measureLocked(p)
-	if p.sealed = len(b.Data) >= parcelBytes || len(b.Events) >= parcelEvents || p.size >= budget/4; p.sealed || before == 0 {
+	if p.sealed = len(b.Data) >= bundleBytes || len(b.Events) >= bundleEvents || p.size >= budget/4; p.sealed || before == 0 {
 		q.wakeReader()
 	}
 	return p.receipt, err
@@ -152,7 +152,7 @@ func (q *Queue) admitsLocked() bool {
 	if q.closing {
 		return !q.Answers && q.size < closingBudget
 	}
-	stalled := q.Answers && len(q.parcels) > 0 && time.Since(q.parcels[0].began) > stalledAfter
+	stalled := q.Answers && len(q.bundles) > 0 && time.Since(q.bundles[0].began) > stalledAfter
 	return q.size < budget && !q.paused && !stalled
 }
 
@@ -168,24 +168,24 @@ func (q *Queue) awaitRoomLocked(giveUp <-chan time.Time) bool {
 	}
 }
 
-func (q *Queue) openParcelLocked() *parcel {
-	if n := len(q.parcels); n > 0 && !q.parcels[n-1].sealed {
-		return q.parcels[n-1]
+func (q *Queue) openBundleLocked() *bundle {
+	if n := len(q.bundles); n > 0 && !q.bundles[n-1].sealed {
+		return q.bundles[n-1]
 	}
-	p := spareParcels.Get().(*parcel)
+	p := spareBundles.Get().(*bundle)
 	if p.began = q.active; q.Answers {
 		p.receipt = &receipt{done: make(chan struct{})}
 	}
-	q.parcels = append(q.parcels, p)
+	q.bundles = append(q.bundles, p)
 	return p
 }
 
-func (q *Queue) measureLocked(p *parcel) {
+func (q *Queue) measureLocked(p *bundle) {
 	size := p.batch.Footprint()
 	q.size, p.size = q.size+size-p.size, size
 }
 
-func (p *parcel) answer(err error) {
+func (p *bundle) answer(err error) {
 	if r := p.receipt; r != nil {
 		p.receipt, r.err = nil, err
 		close(r.done)
@@ -231,7 +231,7 @@ func (q *Queue) Read(_ context.Context, b *event.Batch) error {
 			q.paused = true
 		}
 		switch {
-		case q.handed < len(q.parcels) && q.ripeInLocked() <= 0:
+		case q.handed < len(q.bundles) && q.ripeInLocked() <= 0:
 			q.handOverLocked(b)
 			return nil
 		case q.finished:
@@ -243,10 +243,10 @@ func (q *Queue) Read(_ context.Context, b *event.Batch) error {
 	}
 }
 
-// ripeInLocked returns how much longer the next parcel should gather events.
+// ripeInLocked returns how much longer the next bundle should gather events.
 // Senders that await an answer gather only while an earlier checkpoint is under way.
 func (q *Queue) ripeInLocked() time.Duration {
-	p := q.parcels[q.handed]
+	p := q.bundles[q.handed]
 	if p.sealed || q.paused || q.finished || q.Answers && q.handed == 0 {
 		return 0
 	}
@@ -254,7 +254,7 @@ func (q *Queue) ripeInLocked() time.Duration {
 }
 
 func (q *Queue) handOverLocked(b *event.Batch) {
-	p := q.parcels[q.handed]
+	p := q.bundles[q.handed]
 	q.handed, p.sealed = q.handed+1, true
 	b.Assign(&p.batch)
 	// Only a checkpoint makes room, so a filling queue does not wait for the regular one.
@@ -264,21 +264,21 @@ func (q *Queue) handOverLocked(b *event.Batch) {
 	}
 }
 
-// release forgets the oldest parcel, which has become durable.
+// release forgets the oldest bundle, which has become durable.
 func (q *Queue) release() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	p := q.parcels[0]
-	q.parcels[0] = nil
-	q.parcels, q.handed, q.size = q.parcels[1:], q.handed-1, q.size-p.size
+	p := q.bundles[0]
+	q.bundles[0] = nil
+	q.bundles, q.handed, q.size = q.bundles[1:], q.handed-1, q.size-p.size
 	p.answer(nil)
 	q.wakeSendersLocked()
 	q.wakeReader()
 	// A large buffer that carries a trickle would only use up the budget.
-	if data := p.batch.Data; cap(data) <= min(4*len(data), 4*parcelBytes) {
+	if data := p.batch.Data; cap(data) <= min(4*len(data), 4*bundleBytes) {
 		p.batch.Reset()
-		*p = parcel{batch: p.batch}
-		spareParcels.Put(p)
+		*p = bundle{batch: p.batch}
+		spareBundles.Put(p)
 	}
 }
 
@@ -286,7 +286,7 @@ func (q *Queue) release() {
 func (q *Queue) Wait(ctx context.Context) {
 	var ripe <-chan time.Time
 	q.mu.Lock()
-	if q.handed < len(q.parcels) {
+	if q.handed < len(q.bundles) {
 		ripe = time.After(q.ripeInLocked())
 	}
 	q.mu.Unlock()

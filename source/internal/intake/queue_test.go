@@ -103,7 +103,7 @@ func TestFullQueueHoldsSendersBack(t *testing.T) {
 				_ = q.Put(func(b *event.Batch) { b.Append(make([]byte, size), 0) })
 			}
 		}()
-		if synctest.Wait(); q.size < budget || q.size > budget+2*parcelBytes {
+		if synctest.Wait(); q.size < budget || q.size > budget+2*bundleBytes {
 			t.Errorf("holds %d bytes", q.size)
 		}
 		if b := a.Next(); !b.Urgent || len(a.Checkpoint(b))+len(a.Take(count-len(b.Events))) != count {
@@ -128,8 +128,8 @@ func TestDrainEndsDespiteABusySender(t *testing.T) {
 		for b := new(event.Batch); !errors.Is(q.Read(t.Context(), b), source.ErrIdle); b.Reset() {
 			drained += len(a.Checkpoint(b))
 		}
-		if drained == 0 || drained == 1000 || len(q.parcels) > 0 {
-			t.Errorf("drained %d, and left %d parcels", drained, len(q.parcels))
+		if drained == 0 || drained == 1000 || len(q.bundles) > 0 {
+			t.Errorf("drained %d, and left %d bundles", drained, len(q.bundles))
 		}
 		sourcetest.Must(t, q.Resume(t.Context()))
 		if sender.Wait(); drained+len(a.Take(1000-drained)) != 1000 {
@@ -157,7 +157,7 @@ func TestEachEventOnceThroughRecoveriesAndStops(t *testing.T) {
 							e.Time, want = 5, append(want, fmt.Sprint("map[k:v timestamp:5] ", i))
 						}
 					}))
-				case step < 8 && q.handed < len(q.parcels):
+				case step < 8 && q.handed < len(q.bundles):
 					inFlight = append(inFlight, a.Next())
 				case step < 10 && len(inFlight) > 0:
 					got, inFlight = append(got, a.Checkpoint(inFlight[0])...), inFlight[1:]
@@ -182,7 +182,7 @@ func TestEachEventOnceThroughRecoveriesAndStops(t *testing.T) {
 }
 
 func TestNoAllocationPerEvent(t *testing.T) {
-	q, text := start(t, sourcetest.New(t), false), bytes.Repeat([]byte("a line\n"), 2*parcelEvents)
+	q, text := start(t, sourcetest.New(t), false), bytes.Repeat([]byte("a line\n"), 2*bundleEvents)
 	var b event.Batch
 	allocations := testing.AllocsPerRun(20, func() {
 		_ = ReadLines(bytes.NewReader(text), LineLimit{Bytes: 100}, func(c Chunk) error {
@@ -196,7 +196,7 @@ func TestNoAllocationPerEvent(t *testing.T) {
 			b.OnDurable()
 		}
 	})
-	if allocations > parcelEvents/20 {
-		t.Errorf("%v allocations for %d events", allocations, 2*parcelEvents)
+	if allocations > bundleEvents/20 {
+		t.Errorf("%v allocations for %d events", allocations, 2*bundleEvents)
 	}
 }
