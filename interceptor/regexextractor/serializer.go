@@ -19,7 +19,7 @@ func configureSerializer(o *conf.Options, key string) serializer {
 	millis := conf.Typed(o, conf.Option{Key: key + ".type", Type: "default, millis", Default: "default",
 		Meaning: "Copies the group as it is, or reads it as a date and sets milliseconds. Flume's class names work too."}, parseType)
 	s.date = conf.Typed(o, conf.Option{Key: key + ".pattern", Type: "Joda pattern", Required: millis,
-		Meaning: "For `millis`: how the date is written. Without an offset it is in the host's zone."}, compileJoda)
+		Meaning: "For `millis`: how the date is written. Without an offset it is in the host's zone."}, javatime.CompileJoda)
 	if !millis {
 		s.date = nil
 		o.Unused("Only the type millis reads dates.", key+".pattern")
@@ -34,18 +34,4 @@ func parseType(text string) (millis bool, err error) {
 		return false, errors.New("expected default or millis, or Flume's class for one")
 	}
 	return choice == "millis", nil
-}
-
-// To Joda, Y is an ordinary year and a bracket is plain text.
-var fromJoda = strings.NewReplacer("Y", "y", "[", "'['", "]", "']'")
-
-func compileJoda(pattern string) (*javatime.Pattern, error) {
-	parts := strings.Split(pattern, "'")
-	for i := 0; i < len(parts); i += 2 { // those outside quotes
-		if strings.Contains(parts[i], "x") {
-			return nil, errors.New("x is the week's year, which is wrong around New Year; use y")
-		}
-		parts[i] = fromJoda.Replace(parts[i])
-	}
-	return javatime.Compile(strings.Join(parts, "'"))
 }

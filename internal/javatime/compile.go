@@ -36,7 +36,12 @@ var mistakes = map[byte]string{
 
 // Compile prepares a pattern of the letters y u M L d H k h K m s S a E Z X x z,
 // text in single quotes, and optional sections in square brackets.
-func Compile(pattern string) (*Pattern, error) {
+func Compile(pattern string) (*Pattern, error) { return compile(pattern, false) }
+
+// CompileJoda is Compile for Joda-Time, to which Y is an ordinary year and a bracket is plain text.
+func CompileJoda(pattern string) (*Pattern, error) { return compile(pattern, true) }
+
+func compile(pattern string, joda bool) (*Pattern, error) {
 	if strings.Contains(pattern, "%Y") || strings.Contains(pattern, "%m") {
 		return nil, errors.New("expected a Java pattern such as yyyy-MM-dd HH:mm:ss, with no % signs")
 	}
@@ -45,28 +50,30 @@ func Compile(pattern string) (*Pattern, error) {
 	for rest := pattern; rest != ""; {
 		c, next := rest[0], step{}
 		switch {
-		case c == '[':
+		case joda && c == 'x':
+			return nil, errors.New("x is the week's year, which is wrong around New Year; use y")
+		case c == '[' && !joda:
 			sections, rest = append(sections, nil), rest[1:]
 			continue
 		case c == ']' && len(sections) > 1:
 			next.optional, sections, rest = sections[len(sections)-1], sections[:len(sections)-1], rest[1:]
 		case c == '\'':
 			var closed bool
-			if next.text, rest, closed = strings.Cut(rest[1:], "'"); !closed {
+			if next.text, rest, closed = cutQuoted(rest); !closed {
 				return nil, errors.New("a single quote is not closed")
 			}
-			if next.text == "" {
-				next.text = "'"
-			}
 		case (c|0x20)-'a' < 26:
-			if !strings.Contains("yuMLdHkhKmsSaEZXxz", rest[:1]) {
+			after := strings.TrimLeft(rest, rest[:1])
+			if joda && c == 'Y' {
+				c = 'y'
+			}
+			if strings.IndexByte("yuMLdHkhKmsSaEZXxz", c) < 0 {
 				if advice := mistakes[c]; advice != "" {
 					return nil, errors.New(advice)
 				}
 				return nil, fmt.Errorf("the letter %c is not supported; put plain text in single quotes, as in '%[1]c'", c)
 			}
-			after := strings.TrimLeft(rest, rest[:1])
-			letters += rest[:1]
+			letters += string(c)
 			next.letter, next.count, rest = c, len(rest)-len(after), after
 		default:
 			next.text, rest = rest[:1], rest[1:]
@@ -86,6 +93,20 @@ func Compile(pattern string) (*Pattern, error) {
 		return nil, errors.New("h is the hour from 1 to 12 and needs the marker a; use H for 0 to 23")
 	}
 	return &Pattern{sections[0]}, nil
+}
+
+// cutQuoted takes the text in single quotes off the front of pattern. Two quotes stand for one, in it or on their own.
+func cutQuoted(pattern string) (text, rest string, closed bool) {
+	if rest, ok := strings.CutPrefix(pattern, "''"); ok {
+		return "'", rest, true
+	}
+	text, rest, closed = strings.Cut(pattern[1:], "'")
+	for strings.HasPrefix(rest, "'") {
+		var more string
+		more, rest, closed = strings.Cut(rest[1:], "'")
+		text += "'" + more
+	}
+	return text, rest, closed
 }
 
 func (s step) numeric() bool {

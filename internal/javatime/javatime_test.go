@@ -32,6 +32,8 @@ func TestParse(t *testing.T) {
 	check("yyyy-MM-dd HH:mm:ss.SSS", "2024-03-05 08:00:00.5", "2024-03-05 00:00:00.500")
 	check("yyyy年M月d日 H时", "2024年3月5日 8时", "2024-03-05 00:00:00.000")
 	check("EEE, MMMM d, ''yy 'at' h:mm a z", "Tue, March 5, '24 at 12:30 am GMT+8", "2024-03-04 16:30:00.000")
+	check("yyyy-MM-dd H 'o''clock'", "2024-03-05 8 o'clock", "2024-03-05 00:00:00.000")
+	check("yyyy-MM-dd'T'''H", "2024-03-05T'8", "2024-03-05 00:00:00.000")
 	check("MM/dd/yy hh a", "03/05/24 12 PM", "2024-03-05 04:00:00.000")
 	check("MMM d HH:mm:ss", "Dec  5 08:00:00", "2023-12-05 00:00:00.000")
 	check("MMM d HH:mm:ss", "Feb  1 08:00:00", "2024-02-01 00:00:00.000")

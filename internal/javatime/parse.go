@@ -1,7 +1,6 @@
 package javatime
 
 import (
-	"bytes"
 	"strings"
 	"time"
 )
@@ -164,7 +163,7 @@ func (r *reading) zoneOffset() bool {
 	}
 	hours, ok := r.number(&step{}, 0, 18)
 	minutes := 0
-	if ok && (r.skip(":") || len(r.rest) > 0 && bytes.IndexByte([]byte("012345"), r.rest[0]) >= 0) {
+	if ok && (r.skip(":") || len(r.rest) > 0 && r.rest[0]-'0' <= 5) {
 		minutes, ok = r.number(&step{}, 0, 59)
 	}
 	if r.offset = hours*3600 + minutes*60; west {
