@@ -34,14 +34,14 @@ type command struct {
 	words              []string // may hold a password, so only the first is ever shown
 	follows            bool
 	restart, logStderr bool
-	throttle           time.Duration
+	throttle, grace    time.Duration
 	limit              intake.LineLimit
 
 	problem atomic.Pointer[error]
 }
 
 func configure(o *conf.Options) source.Source {
-	c := &command{limit: intake.LineLimit{Key: "maxLineBytes"}}
+	c := &command{grace: time.Second, limit: intake.LineLimit{Key: "maxLineBytes"}}
 	text := conf.Typed(o, conf.Option{Key: "command", Type: "secret", Required: true, Secret: true,
 		Meaning: "The command. Without `shell` it is split at blanks, and quotes mean nothing."}, func(text string) (string, error) { return text, nil })
 	c.words = strings.Fields(text)
@@ -110,7 +110,7 @@ func (c *command) Run(ctx context.Context) {
 
 func (c *command) runOnce(ctx context.Context) error {
 	var lastWords []byte
-	err := supervise(ctx, c.words, c.readEvents, func(stderr io.Reader) error {
+	err := supervise(ctx, c.words, c.grace, c.readEvents, func(stderr io.Reader) error {
 		return intake.ReadLines(stderr, c.limit, func(chunk intake.Chunk) error {
 			for line := range chunk.Lines() {
 				if lastWords = append(lastWords[:0], line.Text...); c.logStderr {

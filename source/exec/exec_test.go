@@ -68,7 +68,10 @@ func TestExitEndsTheGroup(t *testing.T) {
 }
 
 func TestLastWordsOutliveAStop(t *testing.T) {
-	a := sourcetest.New(t).Start("exec", shell, "command = trap 'echo bye; exit' TERM; echo ready; while :; do sleep 0.1; done")
+	slowToKill, _ := sourcetest.Build("exec", shell, "command = trap 'echo bye; exit' TERM; echo ready; while :; do sleep 0.1; done")
+	slowToKill.(*command).grace = time.Minute // a busy machine may keep the shell waiting
+	a := sourcetest.New(t)
+	sourcetest.Must(t, a.Run(slowToKill))
 	a.Expect("ready")
 	a.Stop()
 	a.Start("exec", "command = true").Expect("bye")

@@ -14,12 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// How long a process group has between SIGTERM and SIGKILL.
-const grace = time.Second
-
 // supervise runs a command in a process group of its own, until it has exited and its
-// output has ended, or ctx ends. When it returns, nothing is left of that group.
-func supervise(ctx context.Context, words []string, readOut, readErr func(io.Reader) error) error {
+// output has ended, or ctx ends. The group then has grace between SIGTERM and SIGKILL.
+// When supervise returns, nothing is left of it.
+func supervise(ctx context.Context, words []string, grace time.Duration, readOut, readErr func(io.Reader) error) error {
 	// Pdeathsig covers a kill -9 of the agent. It is sent when the thread that started the command ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
