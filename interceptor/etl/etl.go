@@ -3,10 +3,10 @@ package etl
 
 import (
 	"bytes"
-	"errors"
 
 	"millrace/conf"
 	"millrace/event"
+	"millrace/event/jsonedit"
 	"millrace/interceptor"
 )
 
@@ -36,10 +36,8 @@ func (f filter) check(b *event.Batch, e *event.Event) {
 	switch {
 	case len(body) == 0:
 		b.Drop(e)
-	case errors.Is(err, event.ErrTooDeep):
-		b.Reject(e, "json_too_deep", err.Error())
 	case err != nil:
-		b.Reject(e, "invalid_json", err.Error())
+		jsonedit.Reject(b, e, err)
 	case f.objectsOnly && body[0] != '{':
 		b.Reject(e, "not_an_object", "valid JSON but not an object; accept = any lets it through")
 	default:

@@ -89,11 +89,7 @@ func (t *databaseTable) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(all))
-	for i, c := range all {
-		names[i] = c.Name
-	}
-	places, err := t.wanted.locate(names)
+	places, err := t.wanted.locate(database.Names(all))
 	if err == nil && (all[places[0]].IsBinary() || all[places[0]].Type == "BIT") {
 		err = errors.New("a binary column cannot be the key; look in a view that has it as text")
 	}

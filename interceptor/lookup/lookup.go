@@ -16,6 +16,7 @@ import (
 	"millrace/event"
 	"millrace/event/jsonedit"
 	"millrace/interceptor"
+	"millrace/internal/database"
 )
 
 func init() {
@@ -48,14 +49,11 @@ func (r row) with(values [][]byte) row {
 // selection names the key column, and after it the columns to add.
 type selection []string
 
-// locate returns where each column is among a table's. Case counts only if it has to.
+// locate returns where each column is among a table's.
 func (s selection) locate(actual []string) ([]int, error) {
 	places := make([]int, len(s))
 	for i, name := range s {
-		if places[i] = slices.Index(actual, name); places[i] < 0 {
-			places[i] = slices.IndexFunc(actual, func(other string) bool { return strings.EqualFold(name, other) })
-		}
-		if places[i] < 0 {
+		if places[i] = database.IndexOf(actual, name); places[i] < 0 {
 			return nil, &columnError{name, actual}
 		}
 	}

@@ -20,6 +20,23 @@ type Column struct {
 	Type string // as the server calls it, such as VARCHAR or INT4
 }
 
+// Names returns the name of each column.
+func Names(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// IndexOf returns the place of name among a table's column names, or -1. Case counts only if it has to.
+func IndexOf(names []string, name string) int {
+	if at := slices.Index(names, name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
 // IsInteger reports whether the column holds only whole numbers.
 func (c Column) IsInteger() bool {
 	return c.is("TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT", "YEAR", "INT2", "INT4", "INT8")

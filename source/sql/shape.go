@@ -24,9 +24,10 @@ func (r *reader) describe(ctx context.Context) (s shape, err error) {
 	if s.columns, s.keyNames, err = r.table.Describe(ctx); err != nil {
 		return s, err
 	}
-	for i, c := range s.columns {
-		if at, _ := s.find(c.Name); at != i {
-			return s, component.WithRemedy(fmt.Errorf("two columns are called %s", c.Name), "rename one with AS")
+	names := database.Names(s.columns)
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return s, component.WithRemedy(fmt.Errorf("two columns are called %s", name), "rename one with AS")
 		}
 	}
 	if r.strategy == full {
@@ -63,23 +64,14 @@ func (r *reader) describe(ctx context.Context) (s shape, err error) {
 
 // find returns the place of the column that has this name, or else has it in another case.
 func (s *shape) find(name string) (int, error) {
-	at := slices.IndexFunc(s.columns, func(c database.Column) bool { return c.Name == name })
-	if at < 0 {
-		at = slices.IndexFunc(s.columns, func(c database.Column) bool { return strings.EqualFold(c.Name, name) })
-	}
+	at := database.IndexOf(database.Names(s.columns), name)
 	if at < 0 {
 		return at, component.WithRemedy(fmt.Errorf("there is no column %s", name), "choose from: %s", listOf(s.columns))
 	}
 	return at, nil
 }
 
-func listOf(columns []database.Column) string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	return strings.Join(names, ", ")
-}
+func listOf(columns []database.Column) string { return strings.Join(database.Names(columns), ", ") }
 
 func straysIn(extent database.Extent, c database.Column) error {
 	if !extent.Strays {
