@@ -1,20 +1,15 @@
 package lookup
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"millrace/component"
 	"millrace/conf"
@@ -131,33 +126,4 @@ func (t *fileTable) load() (map[string]row, error) {
 		return nil, fmt.Errorf("%s: %w", t.path, err)
 	}
 	return rows, nil
-}
-
-// addRow takes a row's key and the JSON of its other wanted columns.
-type addRow func(line int, key string, values [][]byte) error
-
-func parseTable(data []byte, charset encoding.Encoding, wanted selection) (map[string]row, error) {
-	var decoder transform.Transformer = charset.NewDecoder()
-	if charset == unicode.UTF8 {
-		decoder = transform.Nop // its own would hide bad bytes
-	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(decoder), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("it is not text in UTF-8; save it as CSV UTF-8, or set file.charset")
-	}
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	rows := map[string]row{}
-	add := func(line int, key string, values [][]byte) error {
-		if rows[key] = rows[key].with(values); rows[key].ambiguous {
-			return fmt.Errorf("line %d: an earlier row has the key %.100q too, with other values; keep one of them", line, key)
-		}
-		return nil
-	}
-	switch text := bytes.TrimSpace(data); {
-	case len(text) == 0:
-		return nil, errors.New("it is empty")
-	case text[0] == '{' || text[0] == '[' && text[len(text)-1] == ']':
-		return rows, parseJSONLines(data, wanted, add)
-	}
-	return rows, parseCSV(data, wanted, add)
 }

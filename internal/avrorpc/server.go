@@ -11,11 +11,9 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
-	"millrace/component"
 	"millrace/event"
 	"millrace/internal/avrobin"
 	"millrace/internal/avroevent"
-	"millrace/internal/tlsconf"
 )
 
 // Session is the server's end of a connection. For each call: Next, Parse, then Answer.
@@ -43,26 +41,6 @@ func Accept(raw net.Conn, config *tls.Config, compressed bool, limit int64) (_ *
 	}
 	return &Session{conn: c, frame: frame{in: bufio.NewReaderSize(c, 16<<10)}, limit: limit}, nil
 }
-
-// layer puts TLS and deflate on c. zlibOutside puts zlib next to the socket.
-func layer(c net.Conn, config *tls.Config, secure func(net.Conn, *tls.Config) *tls.Conn, compressed bool, level int, zlibOutside bool) (_ net.Conn, err error) {
-	if compressed && zlibOutside {
-		c = deflate(c, level)
-	}
-	if config != nil {
-		if c, err = tlsconf.Handshake(secure(c, config)); isUntrusted(err) {
-			return nil, component.WithRemedy(err, "put the server's certificate, or its authority's, in truststore")
-		} else if err != nil {
-			return nil, component.WithRemedy(err, mismatchAdvice)
-		}
-	}
-	if compressed && !zlibOutside {
-		c = deflate(c, level)
-	}
-	return c, nil
-}
-
-func isUntrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
 
 type buffered struct {
 	net.Conn
