@@ -48,10 +48,22 @@ func (r *Regexp) backtrack(text []byte, use func(Spans) bool) error {
 	d := decodedPool.Get().(*decoded)
 	defer decodedPool.Put(d)
 	d.set(text)
+	// The limit is on the clock, so a process that was held up gets a second try.
+	used, err := r.search(d, 0, use)
+	if err != nil {
+		_, err = r.search(d, used, use)
+	}
+	return err
+}
 
+// search passes over the given number of matches, and returns how many it has found in all.
+func (r *Regexp) search(d *decoded, skip int, use func(Spans) bool) (found int, err error) {
 	// The engine times each match on its own.
 	start, late := time.Now(), false
-	err := r.backtracking.FindRunesMatches(d.runes, -1, func(m regexp2.MatchView) bool {
+	err = r.backtracking.FindRunesMatches(d.runes, -1, func(m regexp2.MatchView) bool {
+		if found++; found <= skip {
+			return true
+		}
 		spans := make(Spans, 0, 2*len(r.names)+2)
 		for group := range len(r.names) + 1 {
 			if at, length, ok := m.GroupRange(group); ok {
@@ -67,7 +79,7 @@ func (r *Regexp) backtrack(text []byte, use func(Spans) bool) error {
 		return !late
 	})
 	if err != nil || late {
-		return ErrLimit
+		return found, ErrLimit
 	}
-	return nil
+	return found, nil
 }

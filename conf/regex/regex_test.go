@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func mustCompile(t *testing.T, pattern string) *Regexp {
@@ -129,6 +130,20 @@ func TestWholeAndSplit(t *testing.T) {
 	}
 	if got, err := mustCompile(t, `\s*,\s*`).Split(",a , b,,c"); err != nil || !slices.Equal(got, []string{"a", "b", "c"}) {
 		t.Errorf("split: got %q, %v", got, err)
+	}
+}
+
+func TestAStallIsNotThePatternsFault(t *testing.T) {
+	t.Parallel()
+	var starts []int
+	err := mustCompile(t, `(?<=a)b`).backtrack([]byte("ab ab ab"), func(s Spans) bool {
+		if starts = append(starts, s[0]); len(starts) == 2 {
+			time.Sleep(timeLimit)
+		}
+		return true
+	})
+	if err != nil || !slices.Equal(starts, []int{1, 4, 7}) {
+		t.Errorf("matches at %v, and %v", starts, err)
 	}
 }
 
