@@ -160,10 +160,10 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 		}
 	}
 
-	kept := &arrangement{old.plan, among(old.parts, parts, true), among(old.flows, flows, true)}
-	_ = stopFlows(among(old.flows, flows, false), handOverTime) // what is unfinished is in the ledger
+	kept := &arrangement{old.plan, common(old.parts, parts), common(old.flows, flows)}
+	_ = stopFlows(without(old.flows, flows), handOverTime) // what is unfinished is in the ledger
 	a.current.Store(kept)
-	a.closeParts(among(old.parts, parts, false))
+	a.closeParts(without(old.parts, parts))
 
 	// Again, because the stopped flows have had their last word in the ledger.
 	final, changes, err := a.assignState(plan)
@@ -179,7 +179,7 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 	if err := a.ledger.Commit(changes...); err != nil {
 		return err
 	}
-	fresh := among(parts, old.parts, false)
+	fresh := without(parts, old.parts)
 	for _, p := range fresh {
 		if err := a.open(p); err != nil {
 			a.closeParts(fresh)
@@ -195,18 +195,13 @@ func (a *Agent) arrange(plan *Plan, start bool) error {
 			p.runInBackground()
 		}
 	}
-	for _, f := range among(flows, old.flows, false) {
+	for _, f := range without(flows, old.flows) {
 		if f.agent = a; start {
 			f.start()
 		}
 	}
 	a.current.Store(&arrangement{plan, parts, flows})
 	return nil
-}
-
-// among returns the items of list that others has, or those that it lacks.
-func among[T comparable](list, others []T, has bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return slices.Contains(others, item) != has })
 }
 
 func (a *Agent) closeParts(parts []*part) {

@@ -40,7 +40,7 @@ func (plan *Plan) checkClocks(o *conf.Options) {
 		}
 		cures := ""
 		for _, in := range plan.parts {
-			if in.kind != kindSource || in.typeName == "" || len(among(out.channels, in.channels, true)) == 0 {
+			if in.kind != kindSource || in.typeName == "" || len(common(out.channels, in.channels)) == 0 {
 				continue
 			}
 			from, stamper := in.clock()
@@ -99,7 +99,7 @@ func (p *part) maySetTime() bool {
 
 // eventTimeLines puts event_time last in a source's chain, where it has the last word.
 func eventTimeLines(prefix string, source *part) string {
-	names, name := strings.Fields(strings.ReplaceAll(source.values["interceptors"], ",", " ")), "when"
+	names, name := conf.SplitList(source.values["interceptors"]), "when"
 	if i := slices.IndexFunc(names, func(n string) bool { return n[0] == '#' }); i >= 0 {
 		names = names[:i]
 	}

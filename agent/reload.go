@@ -23,7 +23,7 @@ func (a *Agent) Reload() error {
 	a.broken.set("", nil)
 	a.metrics.reloadFailed.Set(0)
 	a.metrics.reloads.Inc()
-	a.log.Info("reloaded", "flowsRestarted", len(among(a.current.Load().flows, old.flows, false)))
+	a.log.Info("reloaded", "flowsRestarted", len(without(a.current.Load().flows, old.flows)))
 	return nil
 }
 

@@ -161,7 +161,7 @@ func (a *Agent) inherit(r roster, p *part, parts []*part) ([]ledger.Update, erro
 		}
 		givenUp := m.Places
 		if i := slices.IndexFunc(parts, func(q *part) bool { return q.id == id }); i >= 0 {
-			givenUp = among(m.Places, parts[i].places(), false)
+			givenUp = without(m.Places, parts[i].places())
 		}
 		switch own := r.members[p.id]; {
 		case !overlap(givenUp, p.places()):
@@ -171,7 +171,7 @@ func (a *Agent) inherit(r roster, p *part, parts []*part) ([]ledger.Update, erro
 				u.Changes = append(u.Changes, event.Change{Key: key, Value: state[key]})
 			}
 			return []ledger.Update{u}, nil
-		case overlap(among(givenUp, own.Places, false), p.places()):
+		case overlap(without(givenUp, own.Places), p.places()):
 			return nil, component.WithRemedy(fmt.Errorf("source %s takes over an input of source %s, and would read it from the start", p.name, m.Name),
 				"leave that input in a source of its own; or, to read it again, first run once without it")
 		}

@@ -25,7 +25,7 @@ func configureSelector(o *conf.Options, channels []string) *selector {
 		return conf.OneOf(strings.TrimSuffix(strings.TrimPrefix(text, "org.apache.flume.channel."), "ChannelSelector"), "replicating", "multiplexing")
 	})
 	known := func(key string, names []string) []string {
-		for _, name := range among(names, channels, false) {
+		for _, name := range without(names, channels) {
 			o.Errorf(key, "the source does not fill a channel %q; add it to %s", name, o.FullKey("channels"))
 		}
 		return names

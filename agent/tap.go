@@ -83,7 +83,7 @@ func (t *tap) attach(point *atomic.Pointer[[]*tap], on bool) {
 	defer changingTaps.Unlock()
 	var taps []*tap
 	if now := point.Load(); now != nil {
-		taps = among(*now, []*tap{t}, false)
+		taps = without(*now, []*tap{t})
 	}
 	if on {
 		taps = append(taps, t)

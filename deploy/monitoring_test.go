@@ -5,7 +5,6 @@ package deploy
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -100,12 +99,12 @@ func scrape(t *testing.T, target string) (ask func(query string) int) {
 	dir := t.TempDir()
 	config := fmt.Sprintf("scrape_configs: [{job_name: millrace, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target)
 	rig.Must(t, os.WriteFile(dir+"/config.yml", []byte(config), 0o644))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	rig.Must(t, err)
-	rig.Must(t, free.Close())
-	address := free.Addr().String()
-	rig.Launch(t, exec.Command("prometheus", "--config.file", dir+"/config.yml", "--storage.tsdb.path", dir+"/data",
-		"--web.listen-address", address)).AwaitLog("Server is ready")
+	server := rig.Launch(t, exec.Command("prometheus", "--config.file", dir+"/config.yml", "--storage.tsdb.path", dir+"/data",
+		"--web.listen-address", "127.0.0.1:0"))
+	server.AwaitLog("Server is ready")
+	listening := regexp.MustCompile(`127\.0\.0\.1:[1-9]\d*`)
+	rig.Eventually(t, "its port", func() bool { return listening.MatchString(server.Log()) })
+	address := listening.FindString(server.Log())
 
 	ask = func(query string) int {
 		response, err := http.PostForm("http://"+address+"/api/v1/query", url.Values{"query": {query}})

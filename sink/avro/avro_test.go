@@ -55,23 +55,13 @@ func (s *server) expect(t *testing.T, want ...string) {
 	}
 }
 
-// write offers b again as the agent does when a slow machine leaves it unfinished.
-func write(t *testing.T, s sink.Sink, b *event.Batch) error {
-	for {
-		if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnfinished) {
-			return err
-		}
-		b.Rejects = nil
-	}
-}
-
 func TestFlumeGetsSmallCallsOnce(t *testing.T) {
 	flume := &server{refuse: 2}
 	s, b := flume.sink(t, "batch-size = 2"), sinktest.Batch("a", "b", "c", "d", "e")
-	if err := write(t, s, b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), "not now") {
+	if err := sinktest.Write(t, s, b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), "not now") {
 		t.Error(err)
 	}
-	if err := write(t, s, b); err != nil {
+	if err := sinktest.Write(t, s, b); err != nil {
 		t.Error(err)
 	}
 	flume.expect(t, "ab", "cd", "e")
@@ -80,7 +70,7 @@ func TestFlumeGetsSmallCallsOnce(t *testing.T) {
 func TestCallsFitTheServersLimit(t *testing.T) {
 	peer, half := &server{limit: 100}, strings.Repeat("h", 40)
 	b := sinktest.Batch("a", "b", half, half, strings.Repeat("x", 100), "c")
-	if err := write(t, peer.sink(t, "batch-size = 1"), b); err != nil || len(b.Rejects) != 1 || b.Rejects[0].Reason != "too_large" {
+	if err := sinktest.Write(t, peer.sink(t, "batch-size = 1"), b); err != nil || len(b.Rejects) != 1 || b.Rejects[0].Reason != "too_large" {
 		t.Error(err, b.Rejects)
 	}
 	peer.expect(t, "ab"+half, half, "c")
@@ -94,7 +84,7 @@ func TestSilentServerIsUnavailable(t *testing.T) {
 	defer func() { _ = socket.Close() }()
 	_, port, _ := net.SplitHostPort(socket.Addr().String())
 	s := sinktest.Open(t, io.Discard, "avro", "hostname = 127.0.0.1", "port = "+port, "connect-timeout = 1000")
-	if err := write(t, s, sinktest.Batch("a")); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), "no answer") {
+	if err := sinktest.Write(t, s, sinktest.Batch("a")); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), "no answer") {
 		t.Error(err)
 	}
 }

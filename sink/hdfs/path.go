@@ -36,8 +36,9 @@ func configurePath(o *conf.Options, c *staging.Config) *time.Location {
 		c.Endpoint, c.Root, below, err = locate(pathText)
 	}
 	dir, templateErr := bucket.Parse(below)
-	if err = errors.Join(err, templateErr); err != nil {
-		o.Errorf("hdfs.path", "%v", err)
+	pathErr := errors.Join(err, templateErr)
+	if pathErr != nil {
+		o.Errorf("hdfs.path", "%v", pathErr)
 	}
 	prefix, err := bucket.Parse(prefixText)
 	if err != nil {
@@ -50,7 +51,7 @@ func configurePath(o *conf.Options, c *staging.Config) *time.Location {
 
 	if o.Bool("hdfs.successMarker", false, "Keeps books under `_millrace/`, and gives a bucket its `_SUCCESS` once every writer has delivered it.") {
 		c.Layout = &catalog.Layout{Template: below, Zone: zone.String(), Rounding: rounding}
-		if _, err := catalog.NewCalendar(catalog.Root{}, *c.Layout); err != nil && templateErr == nil && pathText != "" {
+		if _, err := catalog.NewCalendar(catalog.Root{}, *c.Layout); err != nil && pathErr == nil && pathText != "" {
 			o.Errorf("hdfs.successMarker", "%v; add one such as %%Y-%%m-%%d, or remove this key", err)
 		} else if zone == time.Local {
 			o.Errorf("hdfs.successMarker", "every writer must agree on when a bucket ends; set hdfs.timeZone")

@@ -10,20 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"millrace/event"
 	"millrace/sink"
 	"millrace/sink/internal/sinktest"
 )
-
-// write offers b again as the agent does when a slow machine leaves it unfinished.
-func write(t *testing.T, s sink.Sink, b *event.Batch) error {
-	for {
-		if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnfinished) {
-			return err
-		}
-		b.Rejects = nil
-	}
-}
 
 func TestRetryGoesOnWhereItStopped(t *testing.T) {
 	var got []string
@@ -48,24 +37,24 @@ func TestRetryGoesOnWhereItStopped(t *testing.T) {
 	endpoint := "endpoint = " + strings.Replace(server.URL, "//", "//me:hunter2@", 1) + "/?token=hunter2"
 	s, b := sinktest.Open(t, io.Discard, "http", endpoint, "contentTypeHeader = a/b"), sinktest.Batch("", "400", "503", "302", "last")
 	for _, want := range []string{"rollback.503", "302 Found"} {
-		if err := write(t, s, b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), want) {
+		if err := sinktest.Write(t, s, b); !errors.Is(err, sink.ErrUnavailable) || !strings.Contains(err.Error(), want) {
 			t.Fatal(err)
 		}
 		b.Rejects = nil // as the agent does
 	}
-	if err := write(t, s, b); err != nil || len(b.Rejects) != 1 || !slices.Equal(got, []string{"", "400", "503", "503", "302", "302", "last"}) {
+	if err := sinktest.Write(t, s, b); err != nil || len(b.Rejects) != 1 || !slices.Equal(got, []string{"", "400", "503", "503", "302", "302", "last"}) {
 		t.Error(err, b.Rejects, got)
 	}
 
 	got, b = nil, sinktest.Batch("first", "503")
-	failed := write(t, s, b)
+	failed := sinktest.Write(t, s, b)
 	b.Reset()
 	b.Append([]byte("first"), 0)
-	if err := write(t, s, b); failed == nil || err != nil || len(got) != 3 {
+	if err := sinktest.Write(t, s, b); failed == nil || err != nil || len(got) != 3 {
 		t.Errorf("a new batch was taken for the one that failed: %v, %v, %q", failed, err, got)
 	}
 
-	if err := write(t, s, sinktest.Batch("hang up")); !errors.Is(err, sink.ErrUnavailable) || strings.Contains(err.Error(), "hunter2") {
+	if err := sinktest.Write(t, s, sinktest.Batch("hang up")); !errors.Is(err, sink.ErrUnavailable) || strings.Contains(err.Error(), "hunter2") {
 		t.Error(err)
 	}
 }
@@ -78,7 +67,7 @@ func TestEndlessAnswerIsCutOff(t *testing.T) {
 	}))
 	defer server.Close()
 	s := sinktest.Open(t, io.Discard, "http", "endpoint = "+server.URL, "connectTimeout = 50", "requestTimeout = 50")
-	if err := write(t, s, sinktest.Batch("")); !errors.Is(err, sink.ErrUnavailable) {
+	if err := sinktest.Write(t, s, sinktest.Batch("")); !errors.Is(err, sink.ErrUnavailable) {
 		t.Error(err)
 	}
 }

@@ -2,6 +2,7 @@
 package sinktest
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"strings"
@@ -38,4 +39,14 @@ func Batch(bodies ...string) *event.Batch {
 		b.Append([]byte(body), 0)
 	}
 	return b
+}
+
+// Write calls s.Write as the agent does: again for as long as it is unfinished.
+func Write(t *testing.T, s sink.Sink, b *event.Batch) error {
+	for {
+		if err := s.Write(t.Context(), b); !errors.Is(err, sink.ErrUnfinished) {
+			return err
+		}
+		b.Rejects = nil
+	}
 }
