@@ -31,6 +31,7 @@ func TestParse(t *testing.T) {
 	check("yyyyMMddHHmmssSSS", "20240305235959999", "2024-03-05 15:59:59.999")
 	check("yyyy-MM-dd HH:mm:ss.SSS", "2024-03-05 08:00:00.5", "2024-03-05 00:00:00.500")
 	check("yyyy年M月d日 H时", "2024年3月5日 8时", "2024-03-05 00:00:00.000")
+	check("yyyy年M月d日", "2024月3日5年", "")
 	check("EEE, MMMM d, ''yy 'at' h:mm a z", "Tue, March 5, '24 at 12:30 am GMT+8", "2024-03-04 16:30:00.000")
 	check("yyyy-MM-dd H 'o''clock'", "2024-03-05 8 o'clock", "2024-03-05 00:00:00.000")
 	check("yyyy-MM-dd'T'''H", "2024-03-05T'8", "2024-03-05 00:00:00.000")

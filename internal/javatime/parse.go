@@ -1,7 +1,6 @@
 package javatime
 
 import (
-	"strings"
 	"time"
 )
 
@@ -109,8 +108,13 @@ func (r *reading) field(s *step) (ok bool) {
 
 // skip consumes word, in any case, if it comes next.
 func (r *reading) skip(word string) bool {
-	if len(r.rest) < len(word) || !strings.EqualFold(string(r.rest[:len(word)]), word) {
+	if len(r.rest) < len(word) {
 		return false
+	}
+	for i := range len(word) {
+		if a, b := r.rest[i], word[i]; a != b && (a^b != 'a'-'A' || (a|b)-'a' >= 26) { // ASCII letters in either case
+			return false
+		}
 	}
 	r.rest = r.rest[len(word):]
 	return true
