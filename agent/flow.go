@@ -27,7 +27,7 @@ type flow struct {
 	tally     tally
 
 	midBatch bool // some outputs have a batch that others lack, so there can be no checkpoint
-	urgent   bool // a sender awaits the next one
+	urgent   bool // a sender or a sink awaits the next one
 	rejected event.Batch
 	selected []event.Event
 	running

@@ -178,6 +178,9 @@ func (f *flow) send(ctx context.Context, r *route, b *event.Batch) error {
 			b.Rejects = b.Rejects[:before]
 		}
 		if err == nil {
+			if eager, ok := out.sink.(sink.Eager); ok && eager.WantsCheckpoint() {
+				f.urgent = true
+			}
 			r.turn++
 			out.recovered()
 			f.countSent(r, out, b, before)

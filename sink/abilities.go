@@ -48,3 +48,10 @@ type Parcel struct {
 	// Publish is run in order once that name is committed.
 	Publish []Task
 }
+
+// Eager is a sink whose output moves on only after a checkpoint. In a backlog, a second's
+// worth is a gigabyte, which would sit in the page cache and push the application's pages out.
+type Eager interface {
+	// WantsCheckpoint is asked after each Write.
+	WantsCheckpoint() bool
+}

@@ -75,6 +75,11 @@ func (w *writer) Room() error {
 
 func (w *writer) Write(_ context.Context, b *event.Batch) error { return w.log.Append(b) }
 
+// WantsCheckpoint implements sink.Eager.
+func (w *writer) WantsCheckpoint() bool {
+	return w.log.Head.Bytes-w.written.Load().Bytes >= maxSegmentSize
+}
+
 func (w *writer) Prepare(_ context.Context, last bool) ([]event.Change, error) {
 	if w.last = last; last {
 		w.log.CloseSegment()

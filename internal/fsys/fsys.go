@@ -20,6 +20,8 @@ type FS interface {
 	Update(path string) (File, error)
 	// Sync makes the given files and directories durable, in no set order.
 	Sync(paths ...string) error
+	// Evict hints that a synced file will not be read soon, so that it need not stay in the page cache.
+	Evict(path string)
 
 	Mkdir(path string, perm fs.FileMode) error
 	Rename(from, to string) error

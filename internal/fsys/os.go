@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 )
 
 // OS is the real file system.
@@ -18,27 +19,32 @@ type OS struct{}
 // Enough for the journal to commit many files at once, few enough to keep descriptors spare.
 const parallelSyncs = 16
 
-func (OS) Open(path string) (File, error) {
-	// Without O_NONBLOCK, a FIFO put in a log's place would hang the caller.
-	return open(path, os.O_RDONLY|syscall.O_NONBLOCK)
-}
-
+func (OS) Open(path string) (File, error)   { return open(path, os.O_RDONLY) }
 func (OS) Create(path string) (File, error) { return open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL) }
 func (OS) Update(path string) (File, error) { return open(path, os.O_WRONLY) }
 
 func (OS) Sync(paths ...string) error {
+	if len(paths) == 1 {
+		return with(paths[0], (*os.File).Sync)
+	}
 	var syncs errgroup.Group
 	syncs.SetLimit(parallelSyncs)
 	for _, path := range paths {
-		syncs.Go(func() error {
-			f, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			return errors.Join(f.Sync(), f.Close())
-		})
+		syncs.Go(func() error { return with(path, (*os.File).Sync) })
 	}
 	return syncs.Wait()
+}
+
+func (OS) Evict(path string) {
+	_ = with(path, func(f *os.File) error { return unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) })
+}
+
+func with(path string, use func(*os.File) error) error {
+	f, err := openFile(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(f), f.Close())
 }
 
 func (OS) Mkdir(path string, perm fs.FileMode) error { return os.Mkdir(path, perm) }
@@ -77,11 +83,17 @@ func (OS) Space(path string) (Space, error) {
 type osFile struct{ *os.File }
 
 func open(path string, flag int) (File, error) {
-	f, err := os.OpenFile(path, flag, 0o666)
+	f, err := openFile(path, flag)
 	if err != nil {
 		return nil, err
 	}
 	return osFile{f}, nil
+}
+
+// openFile passes O_NONBLOCK, without which a FIFO put in a file's place would hang the caller.
+// It does nothing to a regular file, and spares os.OpenFile four system calls.
+func openFile(path string, flag int) (*os.File, error) {
+	return os.OpenFile(path, flag|syscall.O_NONBLOCK, 0o666)
 }
 
 func (f osFile) Stat() (Info, error) {

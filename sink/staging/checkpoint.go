@@ -47,6 +47,9 @@ type record struct {
 
 func (r *record) put(id string) event.Change { return component.Put(recordPrefix+id, r) }
 
+// WantsCheckpoint implements sink.Eager.
+func (s *Sink) WantsCheckpoint() bool { return s.ripe >= 64<<20 }
+
 func (s *Sink) Prepare(_ context.Context, last bool) (changes []event.Change, err error) {
 	now, passed := time.Now(), s.passed()
 	s.ending = last
@@ -110,11 +113,11 @@ func (s *Sink) noteCheckpoint() {
 	s.counters.undated.Add(float64(s.oddities.undated))
 	s.counters.late.Add(float64(s.oddities.late))
 	s.counters.missingHeader.Add(float64(s.oddities.missingHeader))
-	s.touched, s.oddities, s.frames.written = nil, oddities{}, 0
+	s.touched, s.ripe, s.oddities, s.frames.written = nil, 0, oddities{}, 0
 }
 
 func (s *Sink) Recover(context.Context) (tasks []sink.Task, err error) {
-	s.open, s.touched, s.sealed, s.oddities = map[fileKey]*file{}, nil, nil, oddities{}
+	s.open, s.touched, s.ripe, s.sealed, s.oddities = map[fileKey]*file{}, nil, 0, nil, oddities{}
 	s.frames = framer{disk: s.env.Disk, dir: s.dir}
 	records, err := component.Records[record](s.env.State.Load(), recordPrefix)
 	if err != nil {

@@ -79,6 +79,7 @@ type Sink struct {
 
 	open     map[fileKey]*file
 	touched  []*file // since the last checkpoint
+	ripe     int64   // bytes of events in those of them that are sealed
 	frames   framer
 	number   int64 // of the newest file
 	writes   int64 // orders files by their last use
@@ -302,7 +303,7 @@ func (s *Sink) openFiles() []*file {
 }
 
 func (s *Sink) seal(f *file) error {
-	f.Sealed = true
+	f.Sealed, s.ripe = true, s.ripe+f.encoded
 	delete(s.open, f.key)
 	s.touch(f)
 	return s.frames.cut(f)

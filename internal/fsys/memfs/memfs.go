@@ -194,6 +194,8 @@ func (m *FS) Create(path string) (fsys.File, error) {
 	return &file{m, n, path}, nil
 }
 
+func (*FS) Evict(string) {}
+
 func (m *FS) Mkdir(path string, _ fs.FileMode) error {
 	_, err := m.add("mkdir", path, func() *inode {
 		n := m.newInode()

@@ -57,6 +57,7 @@ func (s folder) place(ctx context.Context, f store.File, hidden string) error {
 	if info.Size != f.Size {
 		return fmt.Errorf("the copy of %s has %d bytes, not %d", f.Staged, info.Size, f.Size)
 	}
+	s.disk.Evict(hidden)
 	return s.disk.Sync(f.Dir)
 }
 
