@@ -25,6 +25,21 @@ const (
 // member is a top-level key, without its quotes, and its value.
 type member struct{ key, value span }
 
+// index is the top level of a body. Gathered here, it stays out of the registers that scan needs.
+type index struct {
+	members []member
+	first   int // of this body's
+	current member
+	shape   shape
+}
+
+func (x *index) endMember(at int) {
+	x.current.value.end = uint32(at)
+	if x.members = append(x.members, x.current); len(x.members)-x.first > maxMembers {
+		x.shape = valid
+	}
+}
+
 // scan checks in one pass, without recursion, that s is one JSON value, and
 // appends the members of a top-level object. Like gjson and encoding/json, it
 // does not require strings to be UTF-8.
@@ -33,29 +48,31 @@ func scan(s []byte, members []member) (shape, []member) {
 		isObject [MaxJSONDepth/64 + 1]uint64 // a bit for each open container
 		closer   byte                        // of the innermost one
 		depth, i int
-		current  member
-		first    = len(members)
-		result   = valid
+		top      = index{members: members, first: len(members), shape: valid}
 	)
 
 value:
 	if i = skipSpace(s, i); i >= len(s) {
-		return malformed, members
+		return malformed, top.members
 	}
 	if depth == 1 {
-		current.value.start = uint32(i)
+		top.current.value.start = uint32(i)
 	}
 	switch c := s[i]; c {
 	case '"':
-		i, _ = skipString(s, i+1)
+		if i = skipPlain(s, i+1); uint(i) < uint(len(s)) && s[i] == '"' {
+			i++
+			goto afterValue
+		}
+		i, _ = skipString(s, i)
 	case '{', '[':
 		if depth++; depth > MaxJSONDepth {
-			return tooDeep, members
+			return tooDeep, top.members
 		}
 		closer = c + 2 // '}' and ']' come two after their openers
 		isObject[depth>>6] = isObject[depth>>6]&^(1<<(depth&63)) | uint64(c>>5&1)<<(depth&63)
 		if depth == 1 && c == '{' {
-			result = indexed
+			top.shape = indexed
 		}
 		if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
 			goto closed
@@ -74,26 +91,23 @@ value:
 		i = skipNumber(s, i)
 	}
 	if i < 0 {
-		return malformed, members
+		return malformed, top.members
 	}
 
 afterValue:
-	if depth == 1 && result == indexed {
-		current.value.end = uint32(i)
-		if members = append(members, current); len(members)-first > maxMembers {
-			result = valid
-		}
+	if depth == 1 && top.shape == indexed {
+		top.endMember(i)
 	}
 	i = skipSpace(s, i)
 	switch {
 	case depth == 0 && i == len(s):
-		return result, members
+		return top.shape, top.members
 	case depth == 0 || i >= len(s):
-		return malformed, members
+		return malformed, top.members
 	case s[i] == closer:
 		goto closed
 	case s[i] != ',':
-		return malformed, members
+		return malformed, top.members
 	}
 	if i++; closer == ']' {
 		goto value
@@ -101,14 +115,16 @@ afterValue:
 
 key:
 	if i = skipSpace(s, i); i < len(s) && s[i] == '"' {
-		end, escaped := skipString(s, i+1)
-		if end < 0 {
-			return malformed, members
+		end, escaped := skipPlain(s, i+1), false
+		if uint(end) < uint(len(s)) && s[end] == '"' {
+			end++
+		} else if end, escaped = skipString(s, end); end < 0 {
+			return malformed, top.members
 		}
 		if depth == 1 {
-			current.key = span{uint32(i + 1), uint32(end - 1)}
+			top.current.key = span{uint32(i + 1), uint32(end - 1)}
 			if escaped {
-				result = valid
+				top.shape = valid
 			}
 		}
 		if i = skipSpace(s, end); i < len(s) && s[i] == ':' {
@@ -116,7 +132,7 @@ key:
 			goto value
 		}
 	}
-	return malformed, members
+	return malformed, top.members
 
 closed:
 	i++
@@ -132,22 +148,26 @@ func skipSpace(s []byte, i int) int {
 	return i
 }
 
+// skipPlain goes eight bytes at a time to a quote, a backslash, a control character or the last
+// few bytes. It is small enough to be inlined, so that most strings cost scan no call.
+func skipPlain(s []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(s); i += 8 {
+		w := binary.LittleEndian.Uint64(s[i : i+8])
+		// Flipping bit 1 moves '"' next to the control characters, so one test finds both.
+		if special := (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) &^ w & highs; special != 0 {
+			return i + bits.TrailingZeros64(special)>>3
+		}
+	}
+	return i
+}
+
 // The skip functions below return the index after what they skip, or -1.
 
-// skipString starts after the opening quote and looks at eight bytes at a time.
+// skipString starts after the opening quote.
 func skipString(s []byte, i int) (end int, escaped bool) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for {
-		for i+8 <= len(s) {
-			w := binary.LittleEndian.Uint64(s[i : i+8])
-			// Flipping bit 1 moves '"' next to the control characters, so one test finds both.
-			if special := (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) &^ w & highs; special != 0 {
-				i += bits.TrailingZeros64(special) >> 3
-				break
-			}
-			i += 8
-		}
-		switch {
+		switch i = skipPlain(s, i); {
 		case uint(i) >= uint(len(s)):
 			return -1, false
 		case s[i] == '"':
