@@ -64,7 +64,10 @@ type producer struct {
 
 	mu      sync.Mutex
 	failure error
-	sent    *kgo.Record // one that the broker has taken
+	sent    struct { // a record that the broker has taken
+		kafka.Partition
+		offset int64
+	}
 }
 
 // New declares the keys of Kafka's producer, and returns the sink.
@@ -132,7 +135,7 @@ func (p *producer) Recover(context.Context) ([]sink.Task, error) {
 	p.disconnect()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.open, p.failure, p.sent, p.router.known = false, nil, nil, map[string]topicFacts{}
+	p.open, p.failure, p.router.known = false, nil, map[string]topicFacts{}
 	p.herald.reset()
 	return nil, nil
 }
@@ -158,17 +161,20 @@ func (p *producer) bounded(ctx context.Context, do func(context.Context) error) 
 
 func (p *producer) Write(ctx context.Context, b *event.Batch) error {
 	return p.bounded(ctx, func(ctx context.Context) error {
-		records, err := p.records(ctx, b)
-		if err == nil && len(records) > 0 && !p.open && p.transaction != "" {
-			if _, _, err = p.client.ProducerID(ctx); err == nil {
-				err = p.client.BeginTransaction()
-			}
-		}
-		if err != nil {
+		c, err := p.records(ctx, b)
+		if err != nil || len(c.records) == 0 {
 			return err
 		}
-		p.open = p.open || len(records) > 0
-		answered := p.answered
+		if !p.open && p.transaction != "" {
+			if _, _, err := p.client.ProducerID(ctx); err != nil {
+				return err
+			}
+			if err := p.client.BeginTransaction(); err != nil {
+				return err
+			}
+		}
+		p.open = true
+		records, answered := c.records, func(r *kgo.Record, err error) { p.answered(c, r, err) }
 		for i := range records {
 			p.client.Produce(p.life, &records[i], answered)
 		}
@@ -176,11 +182,12 @@ func (p *producer) Write(ctx context.Context, b *event.Batch) error {
 	})
 }
 
-func (p *producer) answered(r *kgo.Record, err error) {
+func (p *producer) answered(c *consignment, r *kgo.Record, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil {
-		p.sent = r
+		p.sent.Partition, p.sent.offset = kafka.Partition{Topic: r.Topic, Number: r.Partition}, r.Offset
+		c.countTaken()
 	} else if p.failure == nil {
 		p.failure = fmt.Errorf("write to topic %s: %w", r.Topic, err)
 		if errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,12 +72,9 @@ func newRouter(o *conf.Options, config Config) router {
 const recordOverhead = 128
 
 // records turns the events that can be sent into records that own their bytes, and rejects the others.
-func (p *producer) records(ctx context.Context, b *event.Batch) ([]kgo.Record, error) {
-	records, arena := make([]kgo.Record, 0, len(b.Events)), make([]byte, 0, int(b.BodyBytes())+32*len(b.Events))
-	own := func(data []byte) []byte {
-		arena = append(arena, data...)
-		return arena[len(arena)-len(data):]
-	}
+func (p *producer) records(ctx context.Context, b *event.Batch) (*consignment, error) {
+	c := spareConsignments.Get().(*consignment)
+	c.records, c.arena = slices.Grow(c.records, len(b.Events)), slices.Grow(c.arena, int(b.BodyBytes())+32*len(b.Events))
 	var topic topicFacts
 	now := time.Now()
 	for i := range b.Events {
@@ -99,19 +97,19 @@ func (p *producer) records(ctx context.Context, b *event.Batch) ([]kgo.Record, e
 			continue
 		}
 
-		r, start := kgo.Record{Topic: topic.name, Partition: p.router.partition, Timestamp: now}, len(arena)
+		r, start := kgo.Record{Topic: topic.name, Partition: p.router.partition, Timestamp: now}, len(c.arena)
 		if p.Avro {
-			arena = avroevent.Append(arena, b, e)
-			r.Value = arena[start:]
+			c.arena = avroevent.Append(c.arena, b, e)
+			r.Value = c.arena[start:]
 		} else {
-			r.Value = own(b.Body(e))
+			r.Value = c.own(b.Body(e))
 		}
 		if key, ok := b.Header(e, "key"); ok {
-			r.Key = own(key)
+			r.Key = c.own(key)
 		}
 		for _, h := range p.Headers {
 			if value, ok := b.Header(e, h.Name); ok {
-				r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Value, Value: own(value)})
+				r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Value, Value: c.own(value)})
 				start -= len(h.Value) + 10
 			}
 		}
@@ -119,7 +117,7 @@ func (p *producer) records(ctx context.Context, b *event.Batch) ([]kgo.Record, e
 			r.Timestamp = time.UnixMilli(ms)
 		}
 		chosen, given, err := number(b, e, p.router.partitionHeader)
-		switch size := len(arena) - start + recordOverhead; {
+		switch size := len(c.arena) - start + recordOverhead; {
 		case size > int(topic.limit):
 			b.Reject(e, "too_large", fmt.Sprintf("the record takes %d bytes, and the topic's max.message.bytes or kafka.producer.max.request.size allows %d", size, topic.limit))
 		case given && (err != nil || chosen >= int64(topic.partitions)):
@@ -128,10 +126,10 @@ func (p *producer) records(ctx context.Context, b *event.Batch) ([]kgo.Record, e
 			r.Partition = int32(chosen)
 			fallthrough
 		default:
-			records = append(records, r)
+			c.records = append(c.records, r)
 		}
 	}
-	return records, nil
+	return c, nil
 }
 
 func number(b *event.Batch, e *event.Event, header string) (n int64, given bool, err error) {

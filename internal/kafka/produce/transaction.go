@@ -26,7 +26,7 @@ func (t *transactional) Prepare(ctx context.Context, last bool) ([]event.Change,
 	t.name = ""
 	changes, err := t.producer.Prepare(ctx, last)
 	if err == nil && t.open {
-		t.name = fmt.Sprintf("%s %d %s", t.sent.Topic, t.sent.Partition, rand.Text())
+		t.name = fmt.Sprintf("%s %d %s", t.sent.Topic, t.sent.Number, rand.Text())
 	}
 	return changes, err
 }
@@ -42,7 +42,7 @@ func (t *transactional) CommitTransaction(ctx context.Context) error {
 			return err
 		}
 		// The offset is a real one, so that tools which watch groups see nothing absurd.
-		offsets := map[kafka.Partition]int64{{Topic: t.sent.Topic, Number: t.sent.Partition}: t.sent.Offset + 1}
+		offsets := map[kafka.Partition]int64{t.sent.Partition: t.sent.offset + 1}
 		err = kafka.Transaction{ID: t.transaction, Producer: id, Epoch: epoch}.Include(ctx, t.client, kafka.Commit{Group: t.transaction, Offsets: offsets, Note: t.name})
 		if err != nil {
 			_ = t.client.EndTransaction(ctx, kgo.TryAbort) // or else the next client does
