@@ -17,6 +17,7 @@ import (
 // markDurable marks the files whose events are all durable, and then forgets them.
 func (s *spooler) markDurable() error {
 	var marked, touched []string
+	made := map[string]bool{}
 	for _, path := range s.durable {
 		r := s.done[path]
 		info, err := s.stat(path)
@@ -27,7 +28,7 @@ func (s *spooler) markDurable() error {
 			delete(s.done, path)
 			continue
 		case err == nil:
-			written, err = s.mark(path, r)
+			written, err = s.mark(path, r, made)
 		case errors.Is(err, fs.ErrNotExist):
 			// It was marked before a crash, which that mark may yet not outlive.
 			written = []string{filepath.Dir(path)}
@@ -62,16 +63,21 @@ func (s *spooler) failToMark(err error, paths ...string) {
 	s.env.Log.Warn("a file is delivered but not marked; it is not read again", "error", s.markProblem)
 }
 
-// mark returns what has to be synced for the mark to last.
-func (s *spooler) mark(path string, r record) (touched []string, err error) {
+// mark returns what has to be synced for the mark to last. made holds the tracker's folders that are known to be durable.
+func (s *spooler) mark(path string, r record, made map[string]bool) (touched []string, err error) {
 	disk, dir := s.env.Disk, []string{filepath.Dir(path)}
 	switch {
 	case s.track:
 		note := s.notePath(path)
-		if err := errors.Join(fsys.MakeDirs(disk, filepath.Dir(note), 0o755), fsys.Discard(disk, note)); err != nil {
+		folder := filepath.Dir(note)
+		if !made[folder] {
+			err = fsys.MakeDirs(disk, folder, 0o755)
+			made[folder] = err == nil
+		}
+		if err := errors.Join(err, fsys.Discard(disk, note)); err != nil {
 			return nil, err
 		}
-		return []string{note, filepath.Dir(note)}, fsys.WriteAt(disk, note, component.Put("", r).Value, 0)
+		return []string{note, folder}, fsys.WriteAt(disk, note, component.Put("", r).Value, 0)
 	case s.delete && !r.Keep:
 		return dir, disk.Remove(path)
 	}

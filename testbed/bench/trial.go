@@ -123,13 +123,14 @@ func (t *trial) agent(config []string, flags ...string) *exec.Cmd {
 
 func (t *trial) state() string { return filepath.Join(t.dir, "state") }
 
-// millrace returns a command of millrace. Its profile replaces that of the same row and subcommand.
+// millrace returns a command of millrace. Its profile replaces that of the row's earlier run.
 func (t *trial) millrace(args ...string) *exec.Cmd {
 	c := exec.Command(t.binary, args...)
 	c.Env = append(os.Environ(), "HOME="+t.dir)
 	if *profile != "" {
 		must(os.MkdirAll(*profile, 0o755))
-		c.Env = append(c.Env, "BENCH_PROFILE="+filepath.Join(*profile, strings.ReplaceAll(t.name, "/", "-")+"."+args[0]+".pprof"))
+		name := fmt.Sprintf("%s.%d.%s.pprof", strings.ReplaceAll(t.name, "/", "-"), len(t.started), args[0])
+		c.Env = append(c.Env, "BENCH_PROFILE="+filepath.Join(*profile, name))
 	}
 	return c
 }
