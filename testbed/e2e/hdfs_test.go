@@ -142,8 +142,7 @@ func TestOnHDFS(t *testing.T) {
 
 	t.Run("H9 fewer DataNodes than replicas", func(t *testing.T) {
 		h := plain(t, "a1.sinks.k1.hdfs.rollInterval = 60")
-		h.Host.Env = append(h.Host.Env, "HADOOP_CONF_DIR="+h.Dir)
-		rig.Must(t, os.WriteFile(h.Dir+"/hdfs-site.xml", []byte("<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>"), 0o644))
+		h.wantThreeReplicas()
 		d := h.Start()
 		for range 3 {
 			h.Log("app.log", 100)
@@ -183,6 +182,11 @@ func TestOnHDFS(t *testing.T) {
 			flows()
 		})
 	})
+}
+
+func (h onCluster) wantThreeReplicas() {
+	h.Host.Env = append(h.Host.Env, "HADOOP_CONF_DIR="+h.Dir)
+	rig.Must(h.t, os.WriteFile(h.Dir+"/hdfs-site.xml", []byte("<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>"), 0o644))
 }
 
 func (h onCluster) logAndReturn(count int) string {

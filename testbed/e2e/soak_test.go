@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,12 +21,16 @@ import (
 
 var soakTime = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")
 
-// TestSoak has two agents on logs that the real logrotate turns over, while the cluster's daemons
-// restart. One agent is killed again and again; the other runs throughout, and must not grow.
+// TestSoak has three agents on logs that the real logrotate turns over, while the cluster's daemons
+// restart. Two, one of them on WebHDFS, keep books and are killed again and again. The third runs throughout, and must not grow.
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	c := bed.HA(t)
 	keys := []string{rig.Gzip, "a1.sinks.k1.hdfs.rollInterval = 5", "a1.sinks.k1.hdfs.callTimeout = 10s"}
-	killed, steady := hostOn(t, c, c.URL, append(keys, onlyLiveLog, fileChannel)...), hostOn(t, c, c.URL, keys...)
+	const books = "a1.sinks.k1.hdfs.successMarker = true"
+	killed := []onCluster{hostOn(t, c, c.URL, append(keys, books, onlyLiveLog, fileChannel)...), hostOn(t, c, c.WebURL, append(keys, books)...)}
+	steady := hostOn(t, c, c.URL, keys...)
+	hosts := append(killed, steady)
 	end := time.Now().Add(*soakTime)
 	var all sync.WaitGroup
 	repeat := func(pause time.Duration, do func(round int)) {
@@ -37,7 +42,7 @@ func TestSoak(t *testing.T) {
 		})
 	}
 
-	for _, h := range []onCluster{killed, steady} {
+	for _, h := range hosts {
 		h.Log("app.log", 1)
 		var writing sync.Mutex
 		repeat(20*time.Millisecond, func(int) {
@@ -59,13 +64,16 @@ func TestSoak(t *testing.T) {
 			}
 		})
 	}
-	kills, restarts := 0, 0
-	repeat(4*time.Second, func(int) {
-		d := killed.Launch()
-		time.Sleep(rand.N(10 * time.Second))
-		d.Kill()
-		kills++
-	})
+	var kills atomic.Int32
+	for _, h := range killed {
+		repeat(4*time.Second, func(int) {
+			d := h.Launch()
+			time.Sleep(rand.N(10 * time.Second))
+			d.Kill()
+			kills.Add(1)
+		})
+	}
+	restarts := 0
 	repeat(20*time.Second, func(round int) {
 		if restarts++; round%2 == 0 {
 			node := fmt.Sprint("dn", 1+round/2%3)
@@ -89,11 +97,12 @@ func TestSoak(t *testing.T) {
 	c.Restore()
 	equal(t, "gaps", d.Metric("millrace_gaps_total"), 0)
 	d.Stop()
-	for _, h := range []onCluster{killed, steady} {
+	for _, h := range hosts {
 		h.Once()
 		h.check()
+		t.Logf("%d lines", h.Count())
 	}
-	t.Logf("%d and %d lines, %d kills, %d daemon restarts", killed.Count(), steady.Count(), kills, restarts)
+	t.Logf("%d kills, %d daemon restarts", kills.Load(), restarts)
 	for name, samples := range map[string][]int{"MiB": memory, "descriptors": open} {
 		quarter := len(samples) / 4
 		early, late := slices.Max(samples[quarter:2*quarter]), slices.Max(samples[3*quarter:])
