@@ -11,7 +11,7 @@ import (
 )
 
 // flow is inputs and outputs under one checkpoint. Its steps start no goroutine:
-// run.go drives them, and so can a simulation.
+// a run drives them, and so can a simulation.
 type flow struct {
 	agent    *Agent
 	name     string
