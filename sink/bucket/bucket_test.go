@@ -51,10 +51,13 @@ func TestEscapes(t *testing.T) {
 	if got := route(rounded, ms, "").Key; got != "010500/1709600700-1709600767089" {
 		t.Errorf("rounding gave %s", got)
 	}
-	for _, missing := range []int64{event.NoTime, 0, 1709600767, 1 << 60} {
+	for _, missing := range []int64{event.NoTime, 0, -1, -8 * 3600_000, 1709600767, 1 << 60} {
 		if got := route(router(t, "%{h}/%Y", "%Y.%{none}", time.UTC, Rounding{}), missing, "v"); got.Key != "_undated/none" || !got.Undated {
 			t.Errorf("the time %d went to %s", missing, got.Key)
 		}
+	}
+	if got := route(router(t, "%Y-%m-%d", "p", time.UTC, Rounding{}), -86400_001, "").Dir; got != "1969-12-30" {
+		t.Errorf("an early time went to %s", got)
 	}
 }
 

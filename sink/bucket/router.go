@@ -75,9 +75,10 @@ func NewRouter(dir, prefix Template, zone *time.Location, rounding Rounding) *Ro
 func (r *Router) Dated() bool { return r.unit != timeless }
 
 // usable excludes 1970, where a missing time or one in seconds ends up, and years of other than four digits.
+// The eve of 1970 goes with it: that has -1, and the first midnight of each zone east of Greenwich.
 func usable(ms int64) bool {
-	const year1000, year1971, year10000 = -30610224000_000, 31536000_000, 253402300800_000
-	return year1971 <= ms && ms < year10000 || year1000 <= ms && ms < 0
+	const year1000, eve, year1971, year10000 = -30610224000_000, -86400_000, 31536000_000, 253402300800_000
+	return year1971 <= ms && ms < year10000 || year1000 <= ms && ms < eve
 }
 
 // Route returns the bucket of e, taking ms as its time.
