@@ -106,7 +106,10 @@ func (c client) connection() ([]kgo.Opt, time.Duration) {
 	id := c.String(c.prefix+"client.id", "millrace", "The client's name in the brokers' logs and quotas.")
 	request := c.millis("request.timeout.ms", "10s", "How long to wait for a broker's answer, beyond the time that the request gives it.")
 	dial := c.millis("socket.connection.setup.timeout.ms", "10s", "How long to wait for a connection.")
-	idle := c.millis("connections.max.idle.ms", "9m", "How long to keep an unused connection; 15m at most.")
+	idle := conf.Typed(c.Options, conf.Option{
+		Key: c.prefix + "connections.max.idle.ms", Type: "duration, or milliseconds", Default: "9m",
+		Meaning: "How long to keep an unused connection; 15m at most, which -1 means too.",
+	}, parseIdle)
 	age := c.millis("metadata.max.age.ms", "5m", "How often to look for new topics and partitions; at least every hour.")
 	first := c.millis("retry.backoff.ms", "100", "The pause before a request is repeated. It doubles each time.")
 	longest := c.millis("retry.backoff.max.ms", "1s", "The longest such pause.")
@@ -121,10 +124,19 @@ func (c client) connection() ([]kgo.Opt, time.Duration) {
 		c.security(),
 		timeout,
 		c.checked("client.id", kgo.ClientID(id)),
-		c.checked("connections.max.idle.ms", kgo.ConnIdleTimeout(min(idle, 15*time.Minute))),
+		c.checked("connections.max.idle.ms", kgo.ConnIdleTimeout(idle)),
 		c.checked("metadata.max.age.ms", kgo.MetadataMaxAge(min(age, time.Hour)), kgo.MetadataMinAge(min(age, time.Second))),
 		[]kgo.Opt{kgo.DialTimeout(dial), kgo.RetryBackoffFn(backoff(first, longest)), kgo.DisableClientMetrics()},
 	), request
+}
+
+func parseIdle(text string) (time.Duration, error) {
+	const longest = 15 * time.Minute // that the client takes
+	if text == "-1" {                // Java's "for ever"
+		return longest, nil
+	}
+	d, err := conf.ParseDuration(text, time.Millisecond)
+	return min(d, longest), err
 }
 
 func backoff(first, longest time.Duration) func(failures int) time.Duration {

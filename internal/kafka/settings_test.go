@@ -103,6 +103,7 @@ func TestKeysReachTheClient(t *testing.T) {
 	check("p.request.timeout.ms=30000", kgo.ProduceRequestTimeout, "30s")
 	check("p.socket.connection.setup.timeout.ms=2000", kgo.DialTimeout, "2s")
 	check("p.connections.max.idle.ms=86400000", kgo.ConnIdleTimeout, "15m0s")
+	check("c.connections.max.idle.ms=-1", kgo.ConnIdleTimeout, "15m0s")
 	check("p.linger.ms=0", kgo.ProducerLinger, "0s")
 	check("p.max.request.size=2147483647", kgo.ProducerBatchMaxBytes, 1<<30)
 	check("p.compression.type=zstd", kgo.ProducerBatchCompression, []kgo.CompressionCodec{kgo.ZstdCompression()})
