@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -80,6 +81,33 @@ func TestEveryOrderOfLayers(t *testing.T) {
 		c.Close()
 		if err := <-served; !errors.Is(err, io.EOF) || c.Limit != 12345 || !bytes.Equal(b.Body(&b.Events[0]), body) {
 			t.Errorf("mode %d: ended with %v, limit %d", mode, err, c.Limit)
+		}
+		must(t, socket.Close())
+	}
+}
+
+func TestEachDistrustHasItsRemedy(t *testing.T) {
+	id := keystoretest.New(t)
+	pair, err := keystore.Certificate(id.PEM, "", "", "")
+	must(t, err)
+	roots, err := keystore.Pool(id.PEM, "", "")
+	must(t, err)
+	for want, config := range map[string]*tls.Config{
+		"authority's, in truststore": {RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"},
+		"set hostname":               {RootCAs: roots, ServerName: "other.invalid"},
+		"renew":                      {RootCAs: roots, ServerName: "127.0.0.1", Time: func() time.Time { return time.Now().AddDate(500, 0, 0) }},
+	} {
+		socket, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		go func() {
+			if c, err := socket.Accept(); err == nil {
+				_, _ = Accept(c, &tls.Config{Certificates: []tls.Certificate{pair}}, false, 1)
+				_ = c.Close()
+			}
+		}()
+		d := Dialer{Address: socket.Addr().String(), TLS: config, ConnectTimeout: time.Minute, RequestTimeout: time.Minute}
+		if _, err := d.Dial(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 		must(t, socket.Close())
 	}

@@ -2,6 +2,7 @@ package avrorpc
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -19,7 +20,7 @@ func layer(c net.Conn, config *tls.Config, secure func(net.Conn, *tls.Config) *t
 	}
 	if config != nil {
 		if c, err = tlsconf.Handshake(secure(c, config)); isUntrusted(err) {
-			return nil, component.WithRemedy(err, "put the server's certificate, or its authority's, in truststore")
+			return nil, component.WithRemedy(err, "%s", trustAdvice(err))
 		} else if err != nil {
 			return nil, component.WithRemedy(err, mismatchAdvice)
 		}
@@ -31,6 +32,16 @@ func layer(c net.Conn, config *tls.Config, secure func(net.Conn, *tls.Config) *t
 }
 
 func isUntrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
+
+func trustAdvice(err error) string {
+	if errors.As(err, new(x509.HostnameError)) {
+		return "set hostname to a name in the server's certificate, or trust that through truststore without verify-hostname"
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "renew the server's certificate, or correct this host's clock"
+	}
+	return "put the server's certificate, or its authority's, in truststore"
+}
 
 // deflated is a connection with a zlib stream in each direction.
 type deflated struct {
