@@ -8,6 +8,7 @@ import (
 	"millrace/event"
 	"millrace/event/jsonedit"
 	"millrace/interceptor"
+	"millrace/interceptor/internal/fieldname"
 )
 
 func init() {
@@ -26,7 +27,7 @@ type filter struct {
 func configure(o *conf.Options) interceptor.Interceptor {
 	f := filter{objectsOnly: o.Choice("accept", "Whether a body must be a JSON object, or may be any JSON value.", "object", "any") == "object"}
 	for _, path := range o.List("require", "gjson paths that must be present and not null.") {
-		f.required = append(f.required, event.NewPath(path))
+		f.required = append(f.required, fieldname.Path(o, "require", path))
 	}
 	return interceptor.Func(f.check)
 }

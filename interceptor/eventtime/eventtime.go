@@ -11,6 +11,7 @@ import (
 	"millrace/conf/regex"
 	"millrace/event"
 	"millrace/interceptor"
+	"millrace/interceptor/internal/fieldname"
 	"millrace/internal/javatime"
 )
 
@@ -36,7 +37,7 @@ type extractor struct {
 
 func configure(o *conf.Options) interceptor.Interceptor {
 	x := &extractor{
-		field: event.NewPath(o.String("field", "ts", "The gjson path of the time in a JSON body.")),
+		field: fieldname.Path(o, "field", o.String("field", "ts", "The gjson path of the time in a JSON body.")),
 		regex: o.Regexp("regex", "For bodies that are not JSON: the time is the first group of the first match, or else the whole match."),
 		unit:  units[o.Choice("unit", "The unit of a number. `auto` goes by its magnitude.", "auto", "s", "ms", "us", "ns")],
 		format: conf.Typed(o, conf.Option{Key: "format", Type: "Java pattern",

@@ -17,6 +17,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/optimizer"
 	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/patcher"
 	"github.com/expr-lang/expr/vm"
 
 	"millrace/conf"
@@ -40,6 +41,7 @@ func (l language) compile(text string, result reflect.Kind) (program *vm.Program
 	if ast.Walk(&tree.Node, r); r.err != nil {
 		return nil, r.err
 	}
+	ast.Walk(&tree.Node, patcher.WithTimezone{Location: l.zone}) // or date() would read UTC, whatever timeZone says
 	if result == reflect.Interface {
 		r.keepVerbatim(tree.Node)
 	}

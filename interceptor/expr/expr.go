@@ -3,10 +3,13 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr/vm"
 
@@ -14,6 +17,7 @@ import (
 	"millrace/event"
 	"millrace/event/jsonedit"
 	"millrace/interceptor"
+	"millrace/interceptor/internal/fieldname"
 )
 
 func init() {
@@ -50,7 +54,7 @@ func configure(o *conf.Options) interceptor.Interceptor {
 	fields := o.Map("set", "The value of the JSON field NAME, such as `set.user.phone`.")
 	deletions := o.List("delete", "JSON fields to remove, after `set`.")
 	l := language{
-		zone:    o.Zone("timeZone", "The zone in which `parseTime` reads a time that has no offset."),
+		zone:    o.Zone("timeZone", "The zone of `now()`, and in which `parseTime` and `date` read a time that has no offset."),
 		hashKey: o.Secret("hashKey", "The key of `hmac`. Give it as `${env:NAME}`."),
 	}
 	compile := func(key, text string, result reflect.Kind) *expression {
@@ -67,6 +71,8 @@ func configure(o *conf.Options) interceptor.Interceptor {
 		path, err := jsonedit.ParsePath(text)
 		if err != nil {
 			o.Errorf(key, "cannot use %q: %v", text, err)
+		} else {
+			fieldname.Check(o, key, text)
 		}
 		return path
 	}
@@ -78,6 +84,12 @@ func configure(o *conf.Options) interceptor.Interceptor {
 	for _, f := range fields {
 		r.fields = append(r.fields, field{path("set."+f.Name, f.Name), compile("set."+f.Name, f.Value, reflect.Interface)})
 	}
+	// From the highest index down, since deleting an element renumbers those after it. Of two indexes, the longer is the higher.
+	slices.SortFunc(deletions, func(a, b string) int {
+		return slices.CompareFunc(strings.Split(b, "."), strings.Split(a, "."), func(x, y string) int {
+			return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+		})
+	})
 	for _, name := range deletions {
 		r.deletions = append(r.deletions, jsonedit.Edit{Path: path("delete", name)})
 	}

@@ -60,6 +60,9 @@ func TestValues(t *testing.T) {
 		{`hmac("what do ya want for nothing?")`, `"5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"`},
 		{`crc32(123456789)`, `3421780262`},
 		{`parseTime(json.at)`, `1709654400000`},
+		{`date(json.at).UnixMilli()`, `1709654400000`},
+		{`date(json.at, "2006-01-02 15:04:05", "UTC").UnixMilli()`, `1709683200000`},
+		{`now().Format("-0700")`, `"+0800"`},
 		{`parseTime("06/Mar/2024 +0000", "dd/MMM/yyyy Z")`, `1709683200000`},
 		{`[urlParam(json.url, "q"), urlParam(json.url, "t"), urlParam(json.url, "x"), urlParam("x=1", "x")]`, `["a &b","",null,"1"]`},
 		{`urlDecode("%E4%B8%AD")`, `"中"`},
@@ -79,7 +82,9 @@ func TestChanges(t *testing.T) {
 		`{"t":"1709654400000"}`, `{"t":"1709654400000"} timestamp=1709654400000`,
 		`{"t":1.7096544000009e12}`, `{"t":1.7096544000009e12} timestamp=1709654400000`,
 		`{"t":"NaN"}`, "rejected expr_error: headers.timestamp", `{"t":"today"}`, "rejected expr_error: headers.timestamp")
-	interceptortest.New(t, "expr", "headers.timestamp = date(body)").Check("1970-01-02", "1970-01-02 timestamp=86400000")
+	interceptortest.New(t, "expr", "headers.timestamp = date(body)", "timeZone = UTC").Check("1970-01-02", "1970-01-02 timestamp=86400000")
+	interceptortest.New(t, "expr", "delete = l.2 l.0 l.10 l.3.x l.3.y.0 l.3.y").Check(
+		`{"l":[0,1,2,{"x":1,"y":[1],"z":1},4,5,6,7,8,9,10,11]}`, `{"l":[1,{"z":1},4,5,6,7,8,9,11]}`)
 	interceptortest.New(t, "expr", "set.v = json.a / json.b").Check(`{"a":1,"b":0}`, "rejected expr_error: set.v")
 	interceptortest.New(t, "expr", "set.v = len(1..json.n)").Check(`{"n":9000000000}`, "rejected expr_error: set.v: memory budget")
 	interceptortest.New(t, "expr", "headers.v = parseTime(body)").Check(`soon`, `rejected expr_error: headers.v: parseTime: "soon" is not a time`)

@@ -5,6 +5,7 @@ import (
 	"millrace/conf"
 	"millrace/event"
 	"millrace/interceptor"
+	"millrace/interceptor/internal/fieldname"
 )
 
 func init() {
@@ -22,7 +23,7 @@ func configure(o *conf.Options) interceptor.Interceptor {
 	}
 	paths := make([]event.Path, len(headers))
 	for i, h := range headers {
-		paths[i] = event.NewPath(h.Value)
+		paths[i] = fieldname.Path(o, "headers."+h.Name, h.Value)
 		if h.Name == event.TimeHeader {
 			o.Warnf("headers."+h.Name, "the field is taken as milliseconds, unchecked; the event_time interceptor knows other units and refuses wrong times")
 		}

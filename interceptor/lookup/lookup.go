@@ -16,6 +16,7 @@ import (
 	"millrace/event"
 	"millrace/event/jsonedit"
 	"millrace/interceptor"
+	"millrace/interceptor/internal/fieldname"
 	"millrace/internal/database"
 )
 
@@ -79,7 +80,7 @@ type join struct {
 
 func configure(o *conf.Options) interceptor.Interceptor {
 	key := o.Required("key", "The column that identifies a row.")
-	j := &join{on: event.NewPath(cmp.Or(o.String("on", "", "The gjson path of the event's field that holds the key. Unset, the field named as `key` is."), key))}
+	j := &join{on: fieldname.Path(o, "on", cmp.Or(o.String("on", "", "The gjson path of the event's field that holds the key. Unset, the field named as `key` is."), key))}
 	columns := o.RequiredList("columns", "The columns to add. Each becomes a field of its own name; `COLUMN:FIELD` gives it another.")
 	into := conf.Typed(o, conf.Option{Key: "into", Type: "field", Meaning: "The object that gets those fields. Unset, the body itself."}, jsonedit.ParsePath)
 	j.rejectMisses = o.Choice("onMiss", "With no row for the key, or no key: keep the event as it is, or reject it.", "keep", "reject") == "reject"
