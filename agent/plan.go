@@ -40,8 +40,8 @@ func Load(path, name string) (*Plan, error) {
 	return Build(file, name)
 }
 
-// Build is Load for a file that is already parsed.
-func Build(file *conf.File, name string) (*Plan, error) {
+// named returns a plan that only says which agent of the file it is.
+func named(file *conf.File, name string) (*Plan, error) {
 	switch agents := file.Agents(); {
 	case len(agents) == 0:
 		return nil, fmt.Errorf("%s defines no agent; it needs lines such as a1.sources = r1, a1.channels = c1 and a1.sinks = k1", file.Path)
@@ -56,9 +56,17 @@ func Build(file *conf.File, name string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return &Plan{Name: name, Config: config, file: file}, nil
+}
+
+// Build is Load for a file that is already parsed.
+func Build(file *conf.File, name string) (*Plan, error) {
+	plan, err := named(file, name)
+	if err != nil {
+		return nil, err
+	}
 	file.Problems = nil
-	plan := &Plan{Name: name, Config: config, file: file}
-	o := file.Under(name)
+	o := file.Under(plan.Name)
 	plan.configure(o)
 	plan.checkWiring(o)
 	if len(file.Problems.AtLeast(conf.Error)) == 0 {
@@ -66,7 +74,7 @@ func Build(file *conf.File, name string) (*Plan, error) {
 		plan.checkLoops(o)
 	}
 	plan.checkClocks(o)
-	file.WarnUnused(name)
+	file.WarnUnused(plan.Name)
 	if len(file.Problems.AtLeast(conf.Error)) > 0 {
 		return nil, file.Problems.AtLeast(conf.Warning)
 	}
@@ -93,7 +101,11 @@ func (plan *Plan) configure(o *conf.Options) {
 	for _, name := range o.List("configfilters", "The names of its config filters. With `configfilters.NAME.type = env`, `${NAME['X']}` is the environment variable X.") {
 		o.Under("configfilters." + name).Skip() // read, or refused, where a value calls the filter
 	}
-	plan.StateDir = o.String("stateDir", "", "Where the agent keeps its state. `--state-dir` overrides it.")
+	plan.StateDir = stateDirKey(o)
+}
+
+func stateDirKey(o *conf.Options) string {
+	return o.String("stateDir", "", "Where the agent keeps its state. `--state-dir` overrides it.")
 }
 
 func buildPart(kind, name string, o *conf.Options) *part {

@@ -59,9 +59,11 @@ func overlap(a, b []string) bool {
 }
 
 // shares reports whether one of the plan's parts of a kind reads or writes where a member of the roster does.
-func (r roster) shares(plan *Plan, kind string) bool {
+func (r roster) shares(plan *Plan, kind string) bool { return r.sharesBy(plan, kind, overlap) }
+
+func (r roster) sharesBy(plan *Plan, kind string, meet func(a, b []string) bool) bool {
 	for _, m := range r.members {
-		if !m.Retired && slices.ContainsFunc(plan.parts, func(p *part) bool { return p.kind == kind && m.Kind == kind && overlap(p.places(), m.Places) }) {
+		if !m.Retired && slices.ContainsFunc(plan.parts, func(p *part) bool { return p.kind == kind && m.Kind == kind && meet(p.places(), m.Places) }) {
 			return true
 		}
 	}

@@ -52,24 +52,44 @@ func chooseStateDir(plan *Plan, options Options) (string, error) {
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}
+	var doubt error
 	// Also those of other units, and of runs by hand, as far as this user can see them.
-	for _, other := range FindStateDirs(nil) {
+	for _, other := range FindStateDirs() {
 		spaces, err := ledger.Read(fsys.OS{}, other)
 		r, _ := readRoster(spaces[agentSpace])
-		if err != nil || !r.shares(plan, kindSource) {
+		sameInput := r.shares(plan, kindSource)
+		if err != nil || !sameInput && !r.readsBeside(plan) {
 			continue
 		}
-		switch sameOutput, left := r.shares(plan, kindSink), r.ownerLeft(); {
-		case sameOutput && left && filepath.Dir(other) == home:
-			options.Log.Info("the configuration was moved or its agent renamed, so its state moves with it", "from", r.owner.Config, "state", other)
-			return dir, moveState(other, dir, plan)
-		case sameOutput || left:
-			return "", component.WithRemedy(
-				fmt.Errorf("agent %s of %s has already read these inputs, and this one would begin again from the start", r.owner.Agent, r.owner.Config),
+		refusal := func(inputs string) error {
+			return component.WithRemedy(
+				fmt.Errorf("agent %s of %s has already read %s, and this one would begin again from the start", r.owner.Agent, r.owner.Config, inputs),
 				"to go on from there, stop that agent and move %s to %s, or pass it as --state-dir; to begin again, create the latter empty", other, dir)
 		}
+		switch sameOutput, left := r.shares(plan, kindSink), r.ownerLeft(); {
+		case sameInput && sameOutput && left && filepath.Dir(other) == home:
+			options.Log.Info("the configuration was moved or its agent renamed, so its state moves with it", "from", r.owner.Config, "state", other)
+			return dir, moveState(other, dir, plan)
+		case sameInput && (sameOutput || left):
+			return "", refusal("these inputs")
+		case sameOutput && left:
+			doubt = refusal("from the same folder to the same output") // unless a later state is the very one
+		}
 	}
-	return dir, nil
+	return dir, doubt
+}
+
+// readsBeside reports whether the roster and the plan read in one folder, where different patterns may match the same files.
+func (r roster) readsBeside(plan *Plan) bool {
+	folders := func(places []string) (dirs []string) {
+		for _, place := range places {
+			if filepath.IsAbs(place) {
+				dirs = append(dirs, filepath.Dir(place))
+			}
+		}
+		return dirs
+	}
+	return r.sharesBy(plan, kindSource, func(a, b []string) bool { return overlap(folders(a), folders(b)) })
 }
 
 func moveState(from, to string, plan *Plan) error {
@@ -132,15 +152,31 @@ func stateDirError(err error) error {
 }
 
 // FindStateDirs returns the state directories in the default places that this user can see.
-// With a plan, it returns only that agent's.
-func FindStateDirs(plan *Plan) (dirs []string) {
-	if plan != nil && plan.StateDir != "" {
-		return []string{plan.StateDir}
+func FindStateDirs() []string { return findStateDirs("*") }
+
+// StateDirsOf is FindStateDirs for one agent of a configuration. It builds no component, since an
+// operator looks for the agent when the file is bad, and from a shell that lacks its secrets.
+func StateDirsOf(path, name string) ([]string, error) {
+	file, err := conf.Load(path)
+	if err != nil {
+		return nil, err
 	}
-	name := "*"
-	if plan != nil {
-		name = stateName(plan.Name, plan.Config)
+	plan, err := named(file, name)
+	if err != nil {
+		return nil, err
 	}
+	file.Problems = nil
+	dir := stateDirKey(file.Under(plan.Name))
+	if problems := file.Problems.AtLeast(conf.Error); len(problems) > 0 {
+		return nil, problems
+	}
+	if dir != "" {
+		return []string{dir}, nil
+	}
+	return findStateDirs(stateName(plan.Name, plan.Config)), nil
+}
+
+func findStateDirs(name string) (dirs []string) {
 	patterns := []string{filepath.Join(systemStateHome, name), filepath.Join(systemStateHome, "*", name)}
 	if home, err := stateHome(); err == nil && home != systemStateHome && filepath.Dir(home) != systemStateHome {
 		patterns = append(patterns, filepath.Join(home, name))

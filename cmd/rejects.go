@@ -81,6 +81,9 @@ func replayRejects(ctx context.Context, out io.Writer, dir, reason string) error
 		_, err = fmt.Fprintln(out, "There are no rejects.")
 		return err
 	}
+	if before.Replaying && reason != "" { // the store holds one request, and this one might be the narrower
+		return errors.New("an earlier replay is unfinished, and this one would cancel it; let the agent finish it first, or leave out --reason to replay all")
+	}
 	client := agent.Client{StateDir: dir}
 	running, err := client.Replay(ctx, reason)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func Main() {
 	if problems, ok := errors.AsType[conf.Problems](err); ok {
 		fmt.Fprintln(os.Stderr, printable(problems.Error()))
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "millrace:", printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "millrace:", message(err))
 	}
 	if special, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(special.status)
@@ -31,6 +32,9 @@ func Main() {
 		os.Exit(1)
 	}
 }
+
+// message keeps the indent of cobra's suggestions, whose tab printable would escape.
+func message(err error) string { return printable(strings.ReplaceAll(err.Error(), "\n\t", "\n  ")) }
 
 // Root returns the whole tree of commands.
 func Root() *cobra.Command {

@@ -28,22 +28,23 @@ func (t *target) register(c *cobra.Command) {
 	c.Long += targetHelp
 }
 
-func (t *target) candidates() ([]string, error) {
-	if t.stateDir != "" {
+func (t *target) candidates() (dirs []string, err error) {
+	switch {
+	case t.stateDir != "":
 		return []string{t.stateDir}, nil
-	}
-	var plan *agent.Plan
-	if t.file != "" {
-		var err error
-		if plan, err = t.load(); err != nil {
-			return nil, err
+	case t.file == "" && t.name != "":
+		return nil, errors.New("-n picks an agent of a file; pass -f FILE too, or --state-dir")
+	case t.file == "":
+		dirs = agent.FindStateDirs()
+	default:
+		if err = t.jvm.apply(); err == nil {
+			dirs, err = agent.StateDirsOf(t.file, t.name)
 		}
 	}
-	dirs := agent.FindStateDirs(plan)
-	if len(dirs) == 0 {
-		return nil, errors.New("found no agent's state; pass --state-dir, or use sudo if the agent runs as another user")
+	if err == nil && len(dirs) == 0 {
+		err = errors.New("found no agent's state; pass --state-dir, or use sudo if the agent runs as another user")
 	}
-	return dirs, nil
+	return dirs, err
 }
 
 // running returns the agents that answer, and their status.
