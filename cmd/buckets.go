@@ -24,24 +24,16 @@ func bucketsCommand() *cobra.Command {
 		Example: "  millrace buckets ./out\n  millrace buckets -f /etc/millrace/millrace.conf --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
-			var survey *warehouse.Survey
-			var buckets []warehouse.Bucket
-			err := f.eachBucket(c.Context(), args, func(w warehouse.Warehouse, dir string) (err error) {
-				if survey == nil {
-					if survey, err = w.Survey(c.Context()); err != nil {
-						return err
-					}
+			return f.visit(c.Context(), args, func(w warehouse.Warehouse, below string) error {
+				buckets, err := w.Overview(c.Context(), below)
+				if err == nil && !asJSON {
+					_, err = io.WriteString(c.OutOrStdout(), chart(buckets))
 				}
-				b, err := survey.Describe(c.Context(), dir)
-				if buckets = append(buckets, b); err == nil && asJSON {
-					return printJSON(c.OutOrStdout(), b)
+				for i := 0; asJSON && err == nil && i < len(buckets); i++ {
+					err = printJSON(c.OutOrStdout(), buckets[i])
 				}
 				return err
 			})
-			if err == nil && !asJSON {
-				_, err = io.WriteString(c.OutOrStdout(), chart(buckets))
-			}
-			return err
 		},
 	}
 	f.register(c)

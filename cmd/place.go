@@ -77,9 +77,6 @@ func (f *placeFlags) visit(ctx context.Context, args []string, use func(w wareho
 func (f *placeFlags) eachBucket(ctx context.Context, args []string, use func(w warehouse.Warehouse, dir string) error) error {
 	return f.visit(ctx, args, func(w warehouse.Warehouse, below string) error {
 		dirs, err := w.Buckets(ctx, below)
-		if err == nil && len(dirs) == 0 && below != "" {
-			return fmt.Errorf("there is no bucket at or under %s", path.Join(w.Path, below))
-		}
 		for i := 0; i < len(dirs) && err == nil; i++ {
 			err = use(w, dirs[i])
 		}

@@ -24,6 +24,9 @@ marked, and 1 on any other failure.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
 			return f.visit(c.Context(), args, func(w warehouse.Warehouse, dir string) error {
+				if dir == "" {
+					return fmt.Errorf("%s is a root; name one of its buckets, which millrace buckets lists", w.Path)
+				}
 				if err := await(c.Context(), w, dir, time.Now().Add(timeout)); err != nil {
 					return err
 				}

@@ -49,8 +49,10 @@ func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratc
 		return c, err
 	}
 	if !f.marked {
-		c.Skipped = "not complete"
-		return c, nil
+		if f.marked, err = w.restoreMarker(ctx, dir); !f.marked {
+			c.Skipped = "not complete"
+			return c, err
+		}
 	}
 
 	runs := map[[3]string][][]catalog.Receipt{} // by what files must share
@@ -81,6 +83,20 @@ func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratc
 		}
 	}
 	return c, nil
+}
+
+// restoreMarker marks a bucket that every writer has passed. A compactor that is killed
+// just after another has settled its merge leaves neither the marker nor a record.
+func (w Warehouse) restoreMarker(ctx context.Context, dir string) (restored bool, err error) {
+	s, err := w.Survey(ctx)
+	if err != nil {
+		return false, err
+	}
+	if b, err := s.Describe(ctx, dir); err != nil || b.State != Complete {
+		return false, err
+	}
+	err = w.Put(ctx, path.Join(w.Path, dir, catalog.Marker), nil)
+	return err == nil, err
 }
 
 var nameParts = regexp.MustCompile(`^(.*)\.(\d+)-[a-z2-7]{13}(.*)$`)

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"millrace/sink/bucket"
 	"millrace/sink/catalog"
 )
 
@@ -66,6 +69,25 @@ func (w Warehouse) Survey(ctx context.Context) (*Survey, error) {
 	return s, err
 }
 
+// Overview describes the buckets at or under below. For the whole root it adds
+// the first that is held open, if none shows that, since a dead writer makes no folders.
+func (w Warehouse) Overview(ctx context.Context, below string) ([]Bucket, error) {
+	dirs, err := w.Buckets(ctx, below)
+	if err != nil {
+		return nil, err
+	}
+	s, err := w.Survey(ctx)
+	buckets := make([]Bucket, len(dirs))
+	for i := 0; i < len(dirs) && err == nil; i++ {
+		buckets[i], err = s.Describe(ctx, dirs[i])
+	}
+	if err != nil || below != "" || slices.ContainsFunc(buckets, func(b Bucket) bool { return len(b.HeldBy) > 0 }) {
+		return buckets, err
+	}
+	overdue, err := s.overdue(ctx)
+	return append(buckets, overdue...), err
+}
+
 // Describe counts a bucket's files, and its events by their receipts.
 func (s *Survey) Describe(ctx context.Context, dir string) (Bucket, error) {
 	f, err := s.list(ctx, dir)
@@ -83,6 +105,22 @@ func (s *Survey) Describe(ctx context.Context, dir string) (Bucket, error) {
 		err = s.judge(ctx, &b, b.End.Add(-time.Millisecond), b.End)
 	}
 	return b, errors.Join(err, receiptsErr)
+}
+
+// overdue returns, for each layout, the first bucket that is over and not marked, if there is one.
+// It need not have a folder. A * stands for each header in its name.
+func (s *Survey) overdue(ctx context.Context) (overdue []Bucket, err error) {
+	for _, l := range s.layouts {
+		span := l.Next(l.roster)
+		b := Bucket{Name: strings.ReplaceAll(span.Pattern, bucket.Wildcard, "*")}
+		if err := s.judge(ctx, &b, span.End.Add(-time.Millisecond), span.End); err != nil {
+			return nil, err
+		}
+		if len(b.HeldBy) > 0 {
+			overdue = append(overdue, b)
+		}
+	}
+	return overdue, nil
 }
 
 // Only so many holders are asked about themselves, since there may be a thousand.

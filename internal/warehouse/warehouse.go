@@ -71,6 +71,9 @@ func (w Warehouse) Buckets(ctx context.Context, below string) (dirs []string, er
 			queue = append(queue[1:], f.below...)
 		}
 	}
+	if len(dirs) == 0 && below != "" {
+		return nil, fmt.Errorf("there is no bucket at or under %s", path.Join(w.Path, below))
+	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs), nil
 }

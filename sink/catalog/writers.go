@@ -146,7 +146,7 @@ func (c *Calendar) settle(ctx context.Context, writers []string) (Roster, error)
 	}
 
 	complete, before := slices.MinFunc(slices.Collect(maps.Values(r.Watermarks)), time.Time.Compare), r.Marked
-	for s := c.At(slices.MaxFunc([]time.Time{r.Marked, c.First()}, time.Time.Compare)); !s.End.After(complete) && err == nil; s = c.At(s.End) {
+	for s := c.Next(r); !s.End.After(complete) && err == nil; s = c.At(s.End) {
 		if err = c.mark(ctx, s); err == nil {
 			r.Marked = s.End
 		}
@@ -155,6 +155,11 @@ func (c *Calendar) settle(ctx context.Context, writers []string) (Roster, error)
 		err = errors.Join(err, c.Put(ctx, path.Join(c.writersDir(), entryName(markedName, r.Marked)), nil))
 	}
 	return r, err
+}
+
+// Next returns the span whose markers are the next to be written.
+func (c *Calendar) Next(r Roster) Span {
+	return c.At(slices.MaxFunc([]time.Time{r.Marked, c.First()}, time.Time.Compare))
 }
 
 func (c *Calendar) mark(ctx context.Context, s Span) error {

@@ -184,6 +184,10 @@ func TestRetiringAWriter(t *testing.T) {
 	dead := gone.Configure(job(bySecond)...).Start()
 	awaitRegistration(gone, dead)
 	dead.Stop()
+	rig.Eventually(t, "the dead writer to be named, though it makes no folder", func() bool {
+		out, _ := h.Run("buckets", "./out")
+		return regexp.MustCompile(`\*/\d+ is held open by`).MatchString(out)
+	})
 	backfill.Configure(job(bySecond)...).Once() // it does not stay registered
 	d := h.Start()
 	awaitRegistration(h, d)
@@ -195,6 +199,8 @@ func TestRetiringAWriter(t *testing.T) {
 	rig.Contains(t, out, folder+" is held open by "+held[0].Writer, "█", "unmarked")
 	out, _ = h.Run("retire", "./out", "nobody")
 	rig.Contains(t, out, `no writer "nobody"`)
+	out, _ = h.Run("wait", "./out")
+	rig.Contains(t, out, "is a root")
 	_, err := h.Run("retire", "./out", held[0].Writer)
 	rig.Must(t, err)
 	equal(t, "after the retirement", buckets(t, h, h.Out)[folder].State, warehouse.Complete)
@@ -262,8 +268,16 @@ func compactUnderKills(t *testing.T, h *rig.Host, folder string) {
 
 func TestCompact(t *testing.T) {
 	h := host(t)
-	compactUnderKills(t, h, completeBucket(t, h, rig.Gzip))
+	folder := completeBucket(t, h, rig.Gzip)
+	compactUnderKills(t, h, folder)
 	h.Check(h.Out)
+
+	marker := h.Out + "/" + folder + "/_SUCCESS"
+	rig.Must(t, os.Remove(marker)) // as the kill of one of two compactors can
+	out, err := h.Run("compact", "out")
+	rig.Must(t, err)
+	rig.Contains(t, out, "_undated: 1 files, now 1 (not complete)")
+	equal(t, "the marker", read(t, marker), "")
 }
 
 func TestTargetFileSize(t *testing.T) {
