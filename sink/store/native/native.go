@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -116,6 +117,9 @@ func (n *nameNode) Rename(ctx context.Context, from, to string) error {
 }
 
 func (n *nameNode) Remove(ctx context.Context, path string) error {
+	if strings.HasSuffix(path, dfs.FenceSuffix) {
+		return n.call(ctx, func(c *hdfs.Client) error { return c.RemoveAll(path) })
+	}
 	return n.call(ctx, func(c *hdfs.Client) error { return c.Remove(path) })
 }
 

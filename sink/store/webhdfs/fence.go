@@ -7,15 +7,15 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"millrace/sink/store/internal/dfs"
 )
 
 // It is the DataNode that creates a file, and it may do so at any time after we have
 // given the request up. So a hidden file is made inside a folder of its own, the fence,
 // and then moved out. Once Remove has deleted the fence, a late request fails.
-const fenceSuffix = ".sending"
-
 func fenceOf(name string) (fence string, fenced bool) {
-	return strings.TrimSuffix(name, fenceSuffix) + fenceSuffix, path.Base(name)[0] == '.'
+	return strings.TrimSuffix(name, dfs.FenceSuffix) + dfs.FenceSuffix, path.Base(name)[0] == '.'
 }
 
 func (n *nameNode) Create(ctx context.Context, name string, content *io.SectionReader, _ bool) error {

@@ -40,6 +40,9 @@ type NameNode interface {
 	Close()
 }
 
+// FenceSuffix ends the name of the hidden folder in which WebHDFS makes a file. Remove takes it with its content.
+const FenceSuffix = ".sending"
+
 // Info describes a file or directory.
 type Info struct {
 	Size  int64
