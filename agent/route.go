@@ -158,7 +158,7 @@ func (f *flow) sendRejects(ctx context.Context, in *input, b *event.Batch) error
 	f.agent.offerRejects(&f.rejected)
 	first := b.Rejects[0]
 	in.part.env.Log.Warn("events were rejected; `millrace rejects` lists them", "events", len(b.Rejects),
-		"by", first.Component, "reason", first.Reason, "file", b.Origin, "offset", first.Event.Offset)
+		"firstBy", first.Component, "firstReason", first.Reason, "file", b.Origin, "offset", first.Event.Offset)
 	return nil
 }
 

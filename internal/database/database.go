@@ -13,8 +13,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
+	"millrace/component"
 	"millrace/conf"
 )
 
@@ -147,6 +149,8 @@ func (db *DB) explain(ctx context.Context, err error) error {
 		err = fmt.Errorf("%w: %w", ErrBadValue, err)
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		err = fmt.Errorf("no answer in time: %w", err)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		err = component.WithRemedy(err, "see that the server is running, and check the host and port in url")
 	}
 	return fmt.Errorf("%v: %w", db, err)
 }

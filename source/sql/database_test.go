@@ -297,6 +297,12 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
+func TestRefusedConnectionHasARemedy(t *testing.T) {
+	h := rig.New(t).Configure(rig.MainJob, "a1.sources.r1.type = sql", "a1.sources.r1.url = postgres://u@127.0.0.1:1/d", "a1.sources.r1.table = t")
+	out, _ := h.Run("check", "-f", h.Config, "--connect")
+	rig.Contains(t, out, "see that the server is running")
+}
+
 func TestSharedFlow(t *testing.T) {
 	h := rig.New(t).Configure(rig.MainJob, "a1.sources = r1 r2 r3", "a1.sources.r2.type = sql", "a1.sources.r2.url = mysql://u:hunter2@127.0.0.1:1/d",
 		"a1.sources.r2.table = t", "a1.sources.r2.channels = c1",

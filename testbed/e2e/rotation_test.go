@@ -180,7 +180,7 @@ func TestT10DeletedFilesAreDrained(t *testing.T) {
 	}
 	d.AwaitMetric(held, "millrace_held_bytes")
 	release()
-	d.AwaitPublished(h.Count() - 100)
+	d.AwaitStaged(h.Count())
 	rig.Eventually(t, "deleted files to be closed", func() bool { return !strings.Contains(descriptors(t, d), "(deleted)") })
 	equal(t, "gaps", d.Metric("millrace_gaps_total"), 0)
 	finish(h, d, h.Count())
