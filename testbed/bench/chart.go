@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+
+	"github.com/dustin/go-humanize"
 )
 
 // charted lists the main job's variants: the title, millrace's row, and then each peer's name and row.
@@ -31,7 +33,7 @@ func (all results) chart(path string) error {
 		}
 	}
 	y := 22
-	body := fmt.Sprintf(`<text x="8" y="%d" font-size="15" font-weight="bold">CPU-seconds for %d JSON lines (less is better)</text>`+"\n", y, *lines)
+	body := fmt.Sprintf(`<text x="8" y="%d" font-size="15" font-weight="bold">CPU-seconds for %s JSON lines (less is better)</text>`+"\n", y, humanize.Comma(int64(*lines)))
 	bar := func(name, colour string, cpu float64, remark string) {
 		y += step
 		width := max(cpu/most*longest, 1)
