@@ -42,7 +42,7 @@ func (r *lineReader) read(f *file, b *event.Batch) (next int64, err error) {
 	}
 	marked, _ := lines.ByteOrderMark(head)
 	largest := int64(max(chunkSize, r.MaxLine+8)) // with a byte order mark and a line end
-	for want := int64(chunkSize); ; want = min(2*want, largest) {
+	for want := int64(chunkSize); ; want = min(4*want, largest) {
 		b.Reset()
 		data := b.Extend(int(min(want, f.size-f.Offset)))
 		if err := f.fill(data, f.Offset); err != nil {

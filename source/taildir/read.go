@@ -161,7 +161,7 @@ func (t *tailer) label(n *node, b *event.Batch) {
 func (t *tailer) readRecords(n *node, now condition, b *event.Batch) (more bool, err error) {
 	c := n.cursor
 	const slack = 8 // for a byte order mark and a line end
-	for want := chunkSize; ; want *= 2 {
+	for want := chunkSize; ; want *= 4 {
 		want = min(want, max(chunkSize, t.MaxLine+slack))
 		data, atEnd, damage := t.readChunk(n, want, b)
 		if damage != nil && !errors.Is(damage, errBadGzip) {

@@ -24,6 +24,8 @@ const secondChannel = "a1.channels = c1 c2\na1.sinks = k1 k2\na1.sources.r1.chan
 func TestReplicatingUnderKills(t *testing.T) {
 	h := host(t, secondChannel+"a1.channels.c2.type = SPILLABLEMEMORY", "a1.channels.c2.memoryCapacity = 10", sinkTo("k2", "c2", "copy"))
 	killWhileWriting(t, h, 6)
+	h.Log("app.log", 50_000) // several batches, however little the killed agents did
+	h.Once()
 	h.Check(h.Out)
 	h.Check(h.Dir + "/copy")
 }
