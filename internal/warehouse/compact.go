@@ -29,7 +29,11 @@ type merge struct {
 	Output catalog.Receipt `json:"output"`
 }
 
-const mergesFolder = "compactions"
+const (
+	mergesFolder = "compactions"
+	// uploadTag begins the hidden name of every merge's upload, so that one can be found without its record.
+	uploadTag = "millrace-compact"
+)
 
 // Compaction is what became of one bucket.
 type Compaction struct {
@@ -41,6 +45,10 @@ type Compaction struct {
 func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratch Scratch) (c Compaction, err error) {
 	w.Root = w.By("compact " + dir)
 	if err := w.settleMerges(ctx, dir, ""); err != nil {
+		return c, err
+	}
+	// A compactor may have uploaded, and died, after another had dropped its record.
+	if err := w.Store.Sweep(ctx, store.File{Dir: path.Join(w.Path, dir), Name: uploadTag}, ""); err != nil {
 		return c, err
 	}
 	f, err := w.list(ctx, dir)
@@ -119,7 +127,7 @@ func appendToRun(runs [][]catalog.Receipt, r catalog.Receipt, target int64) [][]
 }
 
 func (w Warehouse) file(m merge) store.File {
-	return store.File{Dir: path.Join(w.Path, m.Dir), Name: m.Output.Name, Size: m.Output.Size, InUseSuffix: ".tmp"}
+	return store.File{Dir: path.Join(w.Path, m.Dir), Name: m.Output.Name, Size: m.Output.Size, InUsePrefix: uploadTag + ".", InUseSuffix: ".tmp"}
 }
 
 func (w Warehouse) mergeRun(ctx context.Context, dir string, run []catalog.Receipt, scratch Scratch) error {

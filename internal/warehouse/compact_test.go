@@ -95,6 +95,29 @@ func TestCompactionSurvivesEveryInterruption(t *testing.T) {
 	}
 }
 
+// The rival finds the record before there is an upload, and forgets the merge.
+func TestUploadThatLostItsRecordIsSwept(t *testing.T) {
+	s := &site{t: t, disk: memfs.New(rand.New(rand.NewPCG(1, 0)))}
+	s.publish()
+	s.publish()
+	s.must(errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
+	uploaded, dead := false, false
+	_ = s.compact(s.disk.View(func(op memfs.Op) error {
+		if dead = dead || uploaded && strings.Contains(op.Path, catalog.Folder); dead {
+			return memfs.ErrKilled
+		}
+		if op.Name == "link" {
+			s.must(s.compact(s.disk, 1))
+			uploaded = true
+		}
+		return nil
+	}), 1000)
+	s.must(s.compact(s.disk, 1000))
+	if names, _ := s.disk.List("/root/day"); !uploaded || len(names) != 2 {
+		t.Errorf("uploaded %t, and left %v", uploaded, names)
+	}
+}
+
 func interruptAt(t *testing.T, at int, interrupt func(*site) error) (reached bool) {
 	s := &site{t: t, disk: memfs.New(rand.New(rand.NewPCG(uint64(at), 0)))}
 	for range 7 {
