@@ -188,6 +188,13 @@ func (t *tailer) readRecords(n *node, now condition, b *event.Batch) (more bool,
 			return t.rejectLongLine(n, now, s, data, b)
 		case atEnd:
 			return false, damage
+		case want == chunkSize && !n.gzip && s.LineEnd(data) < 0: // a long line is measured first, so that it is not held in vain
+			end, found, err := t.search(n, c.Offset+chunkSize, s.LineEnd)
+			if err == nil && end-c.Offset > int64(t.MaxLine+slack) {
+				return t.rejectLongLine(n, now, s, data, b)
+			} else if err != nil || !found && !now.finished {
+				return false, err
+			}
 		}
 	}
 }
