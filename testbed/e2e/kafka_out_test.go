@@ -11,6 +11,7 @@ import (
 
 	"millrace/testbed/bed"
 	"millrace/testbed/rig"
+	"millrace/testbed/workload"
 )
 
 func takeOver(t *testing.T, p pipe) {
@@ -68,7 +69,11 @@ func frozenCollector(t *testing.T, p pipe) {
 	sleeper.AwaitStaged(1000)
 	sleeper.Signal(syscall.SIGSTOP)
 	second := p.collector(first.Root, nil, rollFast).Start()
-	second.AwaitPublished(1000)
+	// Not by its metric, which leaves out files that the sleeper had committed and it only renames.
+	rig.Eventually(t, "every line to be published", func() bool {
+		lines := 0
+		return workload.EachLine(first.Out, func(string, []byte) { lines++ }) == nil && lines >= 1000
+	})
 
 	sleeper.Signal(syscall.SIGTERM) // it wakes with the order to publish what it holds
 	sleeper.Signal(syscall.SIGCONT)
