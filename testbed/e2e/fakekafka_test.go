@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -90,6 +91,7 @@ func TestOnFakeKafka(t *testing.T) {
 		"a stop during a rebalance": stopDuringRebalance, "latest, and a partition is added": latestAndAdded,
 		"two clusters and one root": twoClusters, "an offset beyond the end": beyondTheEnd, "once gives up": onceGivesUp,
 		"a host remembers its topics": topicsOutliveRestart, "stored books open": storedBooksOpen,
+		"once succeeds if only the lag is unknown": onceWithoutLag,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -222,6 +224,28 @@ func onceGivesUp(t *testing.T, k fakeKafka) {
 	h := k.logHost("a1.channels.c1.defaultPartitionId = 2")
 	h.Log("app.log", 1)
 	fails(h, "lower defaultPartitionId")
+}
+
+// Trouble that holds nothing back any more is no reason to fail.
+func onceWithoutLag(t *testing.T, k fakeKafka) {
+	c := k.collector()
+	c.Once()
+	k.produce(0, c.Lines(10))
+	rig.Must(t, os.RemoveAll(c.Out))
+	release := blockStore(t, c)
+	d := c.Launch("--once")
+	d.AwaitLog("cannot publish") // so it has read to its end
+	k.ControlKey(kmsg.ListOffsets.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		k.KeepControl()
+		answer, refused := r.ResponseKind().(*kmsg.ListOffsetsResponse), kerr.TopicAuthorizationFailed.Code
+		answer.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: logTopic,
+			Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Partition: 0, ErrorCode: refused}, {Partition: 1, ErrorCode: refused}}}}
+		return answer, nil, true
+	})
+	d.AwaitLog("trouble with Kafka")
+	release()
+	rig.Must(t, d.Wait())
+	c.Check(c.Out)
 }
 
 // Or else the collectors of a topic that events choose would stop waiting for a host that has just restarted.

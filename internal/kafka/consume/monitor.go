@@ -167,7 +167,11 @@ func (c *Consumer) Status() (status component.Status) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if status.Problem = cmp.Or(s.startProblem, s.monitorProblem); s.current == nil || s.current.revoked {
+	// A run with Once that has reached its end needs nothing more from the monitor.
+	if s.current == nil || !s.current.finished() {
+		status.Problem = cmp.Or(s.startProblem, s.monitorProblem)
+	}
+	if s.current == nil || s.current.revoked {
 		return status
 	}
 	for _, at := range s.current.parts {
