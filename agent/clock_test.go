@@ -9,6 +9,7 @@ import (
 	"millrace/agent"
 	_ "millrace/cmd/builtin"
 	"millrace/conf"
+	"millrace/testbed/rig"
 )
 
 func TestWarnsOfTheWrongClock(t *testing.T) {
@@ -28,9 +29,7 @@ func TestWarnsOfTheWrongClock(t *testing.T) {
 		t.Helper()
 		text := strings.NewReplacer("R.", "a1.sources.r1.", "I.", "a1.sources.r1.interceptors.", "K.", "a1.sinks.k1.", "; ", "\n").Replace(base + keys)
 		plan, err := agent.Build(conf.Parse("a.conf", text), "")
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, err)
 		overridden := func(p conf.Problem) bool { return strings.Contains(p.Message, "also set") }
 		return slices.DeleteFunc(plan.Problems.AtLeast(conf.Warning), overridden).Error()
 	}

@@ -15,6 +15,7 @@ import (
 
 	_ "millrace/cmd/builtin"
 	"millrace/internal/fsys/memfs"
+	"millrace/testbed/rig"
 )
 
 var (
@@ -24,14 +25,6 @@ var (
 )
 
 const simSteps = 300
-
-// scaled shrinks a count for -short, which is how the race detector runs.
-func scaled(n int) int {
-	if testing.Short() {
-		return n / 20
-	}
-	return n
-}
 
 func simulate(t *testing.T, sc scenario) (s *sim, err error) {
 	cryptotest.SetGlobalRandom(t, sc.seed)
@@ -57,7 +50,7 @@ func TestCrashes(t *testing.T) {
 		return
 	}
 	crashes, seed := 0, uint64(1)
-	for ; seed <= uint64(scaled(300)) || crashes < *crashPoints; seed++ {
+	for ; seed <= uint64(rig.Scaled(300)) || crashes < *crashPoints; seed++ {
 		crashes += mustHold(t, scenario{seed: seed, steps: simSteps}).crashes
 	}
 	t.Logf("seeds 1 to %d, %d crashes", seed-1, crashes)
@@ -69,7 +62,7 @@ func TestCopyOfAnUnseenLog(t *testing.T) { mustHold(t, scenario{seed: 11092, ste
 func TestCrashAtEveryStep(t *testing.T) {
 	for seed := uint64(1); seed <= 1+uint64(*crashPoints/5000); seed++ {
 		calls := mustHold(t, scenario{seed: seed, steps: simSteps}).calls
-		for call := 1; call <= calls; call += 300 / scaled(300) {
+		for call := 1; call <= calls; call += 300 / rig.Scaled(300) {
 			mustHold(t, scenario{seed: seed, steps: simSteps, crashAt: call})
 		}
 		t.Logf("seed %d, at each of %d calls", seed, calls)
@@ -77,7 +70,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 }
 
 func TestSimulationIsDeterministic(t *testing.T) {
-	for seed := uint64(1); seed <= uint64(scaled(20)); seed++ {
+	for seed := uint64(1); seed <= uint64(rig.Scaled(20)); seed++ {
 		sc := scenario{seed: seed, steps: simSteps}
 		if first, second := mustHold(t, sc), mustHold(t, sc); first.trace != second.trace {
 			t.Errorf("seed %d took two different courses", seed)

@@ -22,6 +22,7 @@ import (
 	"millrace/internal/fsys/memfs"
 	"millrace/sink"
 	"millrace/source"
+	"millrace/testbed/rig"
 )
 
 // broker is a model of Kafka: partitions, one consumer group with generations, and one producer's transactions.
@@ -283,7 +284,7 @@ func outOfKafka(b *broker) error {
 func TestBrokerProtocols(t *testing.T) {
 	for name, run := range map[string]func(*broker) error{"into": intoKafka, "out": outOfKafka} {
 		t.Run(name, func(t *testing.T) {
-			for seed := uint64(1); seed <= uint64(scaled(200)+*crashPoints/50); seed++ {
+			for seed := uint64(1); seed <= uint64(rig.Scaled(200)+*crashPoints/50); seed++ {
 				if err := simulateBroker(t, seed, broker{}, run); err != nil {
 					t.Fatalf("to replay: go test ./agent -run %s -seed %d\n%v", t.Name(), seed, err)
 				}

@@ -13,6 +13,7 @@ import (
 	"millrace/event"
 	"millrace/source"
 	"millrace/source/sql/sqltest"
+	"millrace/testbed/rig"
 )
 
 var currentSimTable *simTable
@@ -136,7 +137,7 @@ func TestTableCrashes(t *testing.T) {
 		t.Run(c.strategy+" "+c.column, func(t *testing.T) {
 			c.window = "5s"
 			crashes := 0
-			for seed := uint64(1); seed <= uint64(scaled(20)) || crashes < *crashPoints; seed++ {
+			for seed := uint64(1); seed <= uint64(rig.Scaled(20)) || crashes < *crashPoints; seed++ {
 				s, err := simulate(t, scenario{seed: seed, steps: simSteps, input: c.input})
 				if crashes += s.crashes; err != nil {
 					t.Fatalf("seed %d:\n%s\n%v", seed, s.config, err)

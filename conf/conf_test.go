@@ -3,27 +3,21 @@ package conf
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"millrace/testbed/rig"
 )
 
 func TestSyntax(t *testing.T) {
 	t.Setenv("SHOP", "north")
 	check := func(text, want string) {
 		t.Helper()
-		path := filepath.Join(t.TempDir(), "a.conf")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		f, err := Load(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		f, err := Load(rig.Save(t, text))
+		rig.Must(t, err)
 		if got := f.Under("a").String("k", "unset", ""); got != want {
 			t.Errorf("%q gave %q, want %q", text, got, want)
 		}

@@ -3,7 +3,6 @@
 package deploy
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,7 +15,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	for _, name := range []string{"millrace.service", "millrace@.service"} {
 		// verify wants the program to exist.
 		unit := filepath.Join(t.TempDir(), name)
-		rig.Must(t, os.WriteFile(unit, []byte(strings.ReplaceAll(read(t, name), "=millrace ", "="+rig.Binary(t)+" ")), 0o644))
+		rig.Write(t, unit, strings.ReplaceAll(rig.Read(t, name), "=millrace ", "="+rig.Binary(t)+" "))
 		out, err := exec.Command("systemd-analyze", "verify", "--man=false", unit).CombinedOutput()
 		if err != nil || strings.Contains(string(out), "millrace") { // an unknown key is only a warning
 			t.Errorf("verify %s: %v\n%s", name, err, out)

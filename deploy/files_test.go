@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,26 +12,19 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	rig.Must(t, err)
-	return string(text)
-}
-
 func TestTemplateDiffersOnlyInNames(t *testing.T) {
 	want := strings.NewReplacer("/etc/millrace/millrace.", "/etc/millrace/%i.",
-		"StateDirectory=millrace\n", "StateDirectory=millrace/%i\n", "log agent\n", "log agent %i\n").Replace(read(t, "millrace.service"))
-	if read(t, "millrace@.service") != want {
+		"StateDirectory=millrace\n", "StateDirectory=millrace/%i\n", "log agent\n", "log agent %i\n").Replace(rig.Read(t, "millrace.service"))
+	if rig.Read(t, "millrace@.service") != want {
 		t.Errorf("millrace@.service should be:\n%s", want)
 	}
 }
 
 func TestKubernetesContainersRun(t *testing.T) {
 	var configMap struct{ Data map[string]string }
-	daemonSet := yaml.NewDecoder(strings.NewReader(read(t, "daemonset.yaml")))
+	daemonSet := yaml.NewDecoder(strings.NewReader(rig.Read(t, "daemonset.yaml")))
 	rig.Must(t, daemonSet.Decode(&configMap))
-	collectors := yaml.NewDecoder(strings.NewReader(read(t, "collectors.yaml")))
+	collectors := yaml.NewDecoder(strings.NewReader(rig.Read(t, "collectors.yaml")))
 	t.Run("DaemonSet", func(t *testing.T) { runContainer(t, daemonSet, configMap.Data["millrace.conf"]) })
 	t.Run("Deployment", func(t *testing.T) { runContainer(t, collectors, configMap.Data["millrace.conf"]) })
 }

@@ -35,7 +35,7 @@ func buildReleases(t *testing.T) (dir string) {
 
 // documented returns the first shell block under a heading of a page, so that the manual is what gets tested.
 func documented(t *testing.T, page, heading string) string {
-	_, section, found := strings.Cut(read(t, "../docs/"+page), "# "+heading+"\n")
+	_, section, found := strings.Cut(rig.Read(t, "../docs/"+page), "# "+heading+"\n")
 	if !found {
 		t.Fatalf("%s has no heading %q", page, heading)
 	}

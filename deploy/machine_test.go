@@ -85,7 +85,7 @@ func (m machine) await(script, want string) {
 
 // cgroup makes a group below the test's own, in the hierarchy at /sys/fs/cgroup/MOUNT.
 func cgroup(t *testing.T, controller, mount string) string {
-	_, own, found := strings.Cut(read(t, "/proc/self/cgroup"), ":"+controller+":")
+	_, own, found := strings.Cut(rig.Read(t, "/proc/self/cgroup"), ":"+controller+":")
 	if !found {
 		t.Fatalf("this host has no cgroup hierarchy %s", mount)
 	}

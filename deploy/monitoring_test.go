@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -31,7 +30,7 @@ type rule struct{ Alert, Expr string }
 
 func alerts(t *testing.T) (rules []rule) {
 	var file struct{ Groups []struct{ Rules []rule } }
-	rig.Must(t, yaml.Unmarshal([]byte(read(t, "monitoring/alerts.yml")), &file))
+	rig.Must(t, yaml.Unmarshal([]byte(rig.Read(t, "monitoring/alerts.yml")), &file))
 	for _, group := range file.Groups {
 		rules = append(rules, group.Rules...)
 	}
@@ -40,7 +39,7 @@ func alerts(t *testing.T) (rules []rule) {
 
 func TestAlertsAreTestedAndExplained(t *testing.T) {
 	promtool(t, "", "test", "rules", "monitoring/alerts_test.yml")
-	cases, manual := read(t, "monitoring/alerts_test.yml"), read(t, "../docs/operations.md")
+	cases, manual := rig.Read(t, "monitoring/alerts_test.yml"), rig.Read(t, "../docs/operations.md")
 	for _, r := range alerts(t) {
 		if !strings.Contains(cases, "alertname: "+r.Alert+"\n") || !strings.Contains(manual, "`"+r.Alert+"`") {
 			t.Errorf("%s needs a case in alerts_test.yml and a row in operations.md", r.Alert)
@@ -53,7 +52,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	rig.Must(t, json.Unmarshal([]byte(read(t, "monitoring/dashboard.json")), &dashboard))
+	rig.Must(t, json.Unmarshal([]byte(rig.Read(t, "monitoring/dashboard.json")), &dashboard))
 	variables := strings.NewReplacer("$job", "millrace", "$instance", ".*", "$__rate_interval", "5m", "$__range", "5m")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
@@ -82,7 +81,7 @@ func TestEveryMetricNamedExists(t *testing.T) {
 	for _, r := range alerts(t) {
 		texts = append(texts, r.Expr)
 	}
-	texts = append(texts, read(t, "../docs/operations.md"))
+	texts = append(texts, rig.Read(t, "../docs/operations.md"))
 	selectors := regexp.MustCompile(`\b(millrace|process|go)_\w+(\{[^}]*\})?`).FindAllString(strings.Join(texts, "\n"), -1)
 	if len(selectors) < len(texts) {
 		t.Fatalf("found only %d selectors in %d texts", len(selectors), len(texts))
@@ -98,7 +97,7 @@ func TestEveryMetricNamedExists(t *testing.T) {
 func scrape(t *testing.T, target string) (ask func(query string) int) {
 	dir := t.TempDir()
 	config := fmt.Sprintf("scrape_configs: [{job_name: millrace, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target)
-	rig.Must(t, os.WriteFile(dir+"/config.yml", []byte(config), 0o644))
+	rig.Write(t, dir+"/config.yml", config)
 	server := rig.Launch(t, exec.Command("prometheus", "--config.file", dir+"/config.yml", "--storage.tsdb.path", dir+"/data",
 		"--web.listen-address", "127.0.0.1:0"))
 	server.AwaitLog("Server is ready")

@@ -2,7 +2,6 @@ package interceptor_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net"
 	"regexp"
 	"strings"
@@ -10,36 +9,20 @@ import (
 	"time"
 
 	_ "millrace/cmd/builtin"
-	"millrace/component"
-	"millrace/conf"
 	"millrace/event"
-	"millrace/interceptor"
+	"millrace/interceptor/interceptortest"
+	"millrace/testbed/rig"
 )
 
-// build makes an interceptor from keys that are divided by semicolons.
-func build(t *testing.T, typeName, keys string) (interceptor.Interceptor, conf.Problems) {
-	t.Helper()
-	spec, found := interceptor.Types.Find(typeName)
-	if !found {
-		t.Fatalf("there is no type %s", typeName)
-	}
-	file := conf.Parse("test.conf", "i."+strings.ReplaceAll(strings.ReplaceAll(keys, `\`, `\\`), "; ", "\ni."))
-	built := spec.New(file.Under("i"))
-	return built, file.Problems.AtLeast(conf.Warning)
+// lines turns keys that are divided by semicolons, and have single backslashes, into lines of a file.
+func lines(keys string) []string {
+	return strings.FieldsFunc(strings.NewReplacer(`\`, `\\`, "; ", "\n").Replace(keys), func(r rune) bool { return r == '\n' })
 }
 
 // run passes events, each a body and then any " | name=value", through an interceptor.
 func run(t *testing.T, typeName, keys string, events ...string) *event.Batch {
 	t.Helper()
-	step, problems := build(t, typeName, keys)
-	if len(problems) > 0 {
-		t.Fatal(problems)
-	}
-	if c, ok := step.(component.Component); ok {
-		if err := c.Open(component.Env{Log: slog.New(slog.DiscardHandler)}); err != nil {
-			t.Fatal(err)
-		}
-	}
+	step := interceptortest.New(t, typeName, lines(keys)...)
 	b := new(event.Batch)
 	for _, text := range events {
 		parts := strings.Split(text, " | ")
@@ -49,9 +32,7 @@ func run(t *testing.T, typeName, keys string, events ...string) *event.Batch {
 			b.SetHeader(e, name, []byte(value))
 		}
 	}
-	if err := step.Intercept(t.Context(), b); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, step.Intercept(t.Context(), b))
 	b.Compact()
 	return b
 }
@@ -132,9 +113,7 @@ func TestHeadersOfTheMoment(t *testing.T) {
 func TestFlumeInterceptorMistakes(t *testing.T) {
 	check := func(typeName, keys, want string) {
 		t.Helper()
-		if _, problems := build(t, typeName, keys); !strings.Contains(problems.Error(), want) {
-			t.Errorf("%s with %s: got %v, want %q", typeName, keys, problems, want)
-		}
+		interceptortest.Refused(t, want, typeName, lines(keys)...)
 	}
 	const one = "regex = (a); serializers = s; serializers.s.name = n; "
 	check("regex_filter", "regex = (", "not closed")

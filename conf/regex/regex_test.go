@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"millrace/testbed/rig"
 )
 
 func mustCompile(t *testing.T, pattern string) *Regexp {
@@ -120,9 +122,7 @@ func TestBadPatterns(t *testing.T) {
 
 func TestWholeAndSplit(t *testing.T) {
 	r, err := CompileWhole(`(?!.*\.tmp$)app|app.*log`)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	for name, want := range map[string]bool{"app": true, "app.1.log": true, "app.log.tmp": false, "xapp": false, "app\n": false} {
 		if r.MatchString(name) != want {
 			t.Errorf("%q: want %t", name, want)

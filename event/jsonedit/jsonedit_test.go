@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"millrace/event"
+	"millrace/testbed/rig"
 )
 
 func apply(body string, edits ...Edit) (string, error) {
@@ -28,9 +29,7 @@ func TestOtherBytesStay(t *testing.T) {
 		for change := range strings.FieldsSeq(changes) {
 			name, value, set := strings.Cut(change, "=")
 			path, err := ParsePath(name)
-			if err != nil {
-				t.Fatal(err)
-			}
+			rig.Must(t, err)
 			if edits = append(edits, Edit{Path: path}); set {
 				edits[len(edits)-1].Value = []byte(value)
 			}

@@ -2,16 +2,14 @@
 package interceptortest
 
 import (
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"millrace/component"
+	"millrace/component/componenttest"
 	"millrace/conf"
 	"millrace/event"
 	"millrace/interceptor"
@@ -20,14 +18,13 @@ import (
 // Step is an open interceptor. It is closed when the test ends.
 type Step struct {
 	interceptor.Interceptor
-	// Counters holds those that it asked for, by name.
-	Counters map[string]prometheus.Counter
+	Counters componenttest.Counters
 
 	t testing.TB
 }
 
 // Open builds and opens an interceptor from lines such as "field = ts". Its error is an error
-// or warning about the keys, or that of Open. The interceptor gets no State.
+// or warning about the keys, or that of Open.
 func Open(t testing.TB, typeName string, keys ...string) (*Step, error) {
 	t.Helper()
 	spec, found := interceptor.Types.Find(typeName)
@@ -35,12 +32,14 @@ func Open(t testing.TB, typeName string, keys ...string) (*Step, error) {
 		t.Fatalf("no interceptor %q is registered; import its package", typeName)
 	}
 	file := conf.Parse("keys", strings.Join(append([]string{"#"}, keys...), "\ni."))
-	s := &Step{spec.New(file.Under("i")), map[string]prometheus.Counter{}, t}
+	s := &Step{spec.New(file.Under("i")), componenttest.Counters{}, t}
 	if file.WarnUnused("i"); len(file.Problems.AtLeast(conf.Warning)) > 0 {
 		return nil, file.Problems
 	}
 	if c, ok := s.Interceptor.(component.Component); ok {
-		if err := c.Open(component.Env{Log: slog.New(slog.DiscardHandler), Dir: t.TempDir(), Counter: s.counter}); err != nil {
+		env := componenttest.Env(t)
+		env.Counter = s.Counters.Get
+		if err := c.Open(env); err != nil {
 			return nil, err
 		}
 		t.Cleanup(func() {
@@ -73,13 +72,6 @@ func Refused(t testing.TB, want, typeName string, keys ...string) {
 	if _, err := Open(t, typeName, keys...); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("%q: got %v, want an error with %q", keys, err, want)
 	}
-}
-
-func (s *Step) counter(name, help string) prometheus.Counter {
-	if s.Counters[name] == nil {
-		s.Counters[name] = prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
-	}
-	return s.Counters[name]
 }
 
 // Try passes bodies through as one batch, and returns what became of each: its body followed by

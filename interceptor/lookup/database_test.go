@@ -4,7 +4,6 @@ package lookup
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -143,13 +142,13 @@ func TestPasswords(t *testing.T) {
 		}
 		with("password = ${env:LOOKUP_PASSWORD}").Check(joined(`1`, `"a"`)...)
 
-		file := save(t, "wrong-secret\n")
+		file := rig.Save(t, "wrong-secret\n")
 		step := with("passwordFile = " + file)
 		_, err := step.Try(`{"code":1}`)
 		if rig.Contains(t, fmt.Sprint(err), user, "password"); strings.Contains(fmt.Sprint(err), "wrong-secret") {
 			t.Errorf("the password is in %v", err)
 		}
-		rig.Must(t, os.WriteFile(file, []byte(password+"\r\n"), 0o600))
+		rig.Write(t, file, password+"\r\n")
 		step.Check(joined(`1`, `"a"`)...)
 	})
 }

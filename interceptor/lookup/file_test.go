@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -19,18 +18,12 @@ import (
 	"millrace/testbed/rig"
 )
 
-func save(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "table")
-	rig.Must(t, os.WriteFile(path, []byte(content), 0o644))
-	return path
-}
-
 func fileKeys(path string, more ...string) []string {
 	return append([]string{"file = " + path, "key = code", "columns = name"}, more...)
 }
 
 func TestJoin(t *testing.T) {
-	path := save(t, `{"code":11,"name":"paid","fee":1.10}`+"\n\n"+`{"code":"007","name":null}`+"\n"+`{"code":9007199254740993,"name":[1]}`)
+	path := rig.Save(t, `{"code":11,"name":"paid","fee":1.10}`+"\n\n"+`{"code":"007","name":null}`+"\n"+`{"code":9007199254740993,"name":[1]}`)
 	interceptortest.New(t, "lookup", fileKeys(path)...).Check(
 		`{"code":11}`, `{"code":11,"name":"paid"}`,
 		`{"name":"old", "code":"11"}`, `{"name":"paid", "code":"11"}`,
@@ -60,9 +53,9 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"code,name\n11.0,已付\n12.00,",
 		utf16,
 	} {
-		interceptortest.New(t, "lookup", fileKeys(save(t, content))...).Check(`{"code":11}`, `{"code":11,"name":"已付"}`, `{"code":12}`, `{"code":12,"name":null}`)
+		interceptortest.New(t, "lookup", fileKeys(rig.Save(t, content))...).Check(`{"code":11}`, `{"code":11,"name":"已付"}`, `{"code":12}`, `{"code":12,"name":null}`)
 	}
-	interceptortest.New(t, "lookup", fileKeys(save(t, "code,name\n1,\xd6\xd0"), "file.charset = GBK")...).Check(`{"code":1}`, `{"code":1,"name":"中"}`)
+	interceptortest.New(t, "lookup", fileKeys(rig.Save(t, "code,name\n1,\xd6\xd0"), "file.charset = GBK")...).Check(`{"code":1}`, `{"code":1,"name":"中"}`)
 }
 
 func TestMistakesShowAtStart(t *testing.T) {
@@ -81,9 +74,9 @@ func TestMistakesShowAtStart(t *testing.T) {
 		`{"code":null,"name":"a"}`:    `line 1 has no text or number under "code"`,
 		`{"code":1,"name":1}` + "\n{": "line 2 is not a JSON object",
 	} {
-		interceptortest.Refused(t, want, "lookup", fileKeys(save(t, content))...)
+		interceptortest.Refused(t, want, "lookup", fileKeys(rig.Save(t, content))...)
 	}
-	good := save(t, "code,name")
+	good := rig.Save(t, "code,name")
 	interceptortest.Refused(t, "must be a file", "lookup", fileKeys(t.TempDir())...)
 	interceptortest.Refused(t, "cache.ttl: has no effect", "lookup", fileKeys(good, "cache.ttl = 1m")...)
 	interceptortest.Refused(t, "in one way", "lookup", "key = a", "columns = b")
@@ -93,7 +86,7 @@ func TestMistakesShowAtStart(t *testing.T) {
 
 func TestAChangedFileIsReadAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		path := save(t, "code,name\n1,old")
+		path := rig.Save(t, "code,name\n1,old")
 		step := interceptortest.New(t, "lookup", fileKeys(path)...)
 		after := func(change error, name, problem string) {
 			t.Helper()
@@ -102,7 +95,7 @@ func TestAChangedFileIsReadAgain(t *testing.T) {
 			step.Check(`{"code":1}`, `{"code":1,"name":"`+name+`"}`)
 			rig.Contains(t, fmt.Sprint(step.Interceptor.(component.Reporter).Status().Problem), problem)
 		}
-		after(os.Rename(save(t, "code,name\n1,new"), path), "new", "<nil>")
+		after(os.Rename(rig.Save(t, "code,name\n1,new"), path), "new", "<nil>")
 		after(os.WriteFile(path, nil, 0o644), "new", "it is empty")
 		after(os.Remove(path), "new", "no such file")
 		after(os.WriteFile(path, []byte("name,code\nnewer,1"), 0o644), "newer", "<nil>")

@@ -3,8 +3,6 @@ package wasm
 import (
 	"bytes"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -44,9 +42,7 @@ func encodeChange(index int, op abi.Op, name, value string) []byte {
 }
 
 func save(t *testing.T, module []byte) (key string) {
-	file := filepath.Join(t.TempDir(), "plugin.wasm")
-	rig.Must(t, os.WriteFile(file, module, 0o644))
-	return "module = " + file
+	return "module = " + rig.Save(t, string(module))
 }
 
 func TestHandMadePlugins(t *testing.T) {

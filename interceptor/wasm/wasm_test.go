@@ -3,7 +3,6 @@ package wasm
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -30,7 +29,7 @@ func TestGoPlugin(t *testing.T) {
 	module := build(t, "./testdata/unruly")
 	step := interceptortest.New(t, "wasm", module, "config.greeting = hi", "maxMemory = 32MiB", "timeout = 5m")
 	private := filepath.Join(t.TempDir(), "private")
-	rig.Must(t, os.WriteFile(private, []byte("x"), 0o644))
+	rig.Write(t, private, "x")
 	const edit, edited = `{"do":"edit", "with":1.10}`, `{"with":1.10,"said":{"text":"hi 1.10"},"copy":1.10} timestamp=5`
 
 	step.Check(

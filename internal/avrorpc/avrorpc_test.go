@@ -16,16 +16,9 @@ import (
 
 	"millrace/event"
 	"millrace/internal/avrobin"
-	"millrace/internal/keystore"
 	"millrace/internal/keystore/keystoretest"
+	"millrace/testbed/rig"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // serve answers each call, and adds its events to b.
 func serve(s *Session, b *event.Batch) (err error) {
@@ -46,17 +39,13 @@ func serve(s *Session, b *event.Batch) (err error) {
 
 func TestEveryOrderOfLayers(t *testing.T) {
 	id := keystoretest.New(t)
-	pair, err := keystore.Certificate(id.PEM, "", "", "")
-	must(t, err)
-	roots, err := keystore.Pool(id.PEM, "", "")
-	must(t, err)
 	for mode := range 8 {
 		socket, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		rig.Must(t, err)
 		d := Dialer{Address: socket.Addr().String(), Compressed: mode&1 != 0, Level: 6, zlibOutside: mode&2 != 0, ConnectTimeout: time.Minute, RequestTimeout: time.Minute}
 		var config *tls.Config
 		if mode&4 != 0 {
-			config, d.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}, &tls.Config{RootCAs: roots, ServerName: "127.0.0.1"}
+			config, d.TLS = id.Server(), id.Client()
 		}
 		var b event.Batch
 		served := make(chan error)
@@ -72,9 +61,9 @@ func TestEveryOrderOfLayers(t *testing.T) {
 			served <- err
 		}()
 		c, err := d.Dial(t.Context())
-		must(t, err)
+		rig.Must(t, err)
 		body := bytes.Repeat([]byte("body"), 100_000)
-		must(t, errors.Join(c.Send(t.Context(), 1, avrobin.AppendBytes([]byte{0}, body)), c.Send(t.Context(), 1, []byte{0, 0})))
+		rig.Must(t, errors.Join(c.Send(t.Context(), 1, avrobin.AppendBytes([]byte{0}, body)), c.Send(t.Context(), 1, []byte{0, 0})))
 		if err := c.Send(t.Context(), 1001, make([]byte, 2002)); err == nil || !strings.Contains(err.Error(), "too many events") {
 			t.Errorf("mode %d: %v", mode, err)
 		}
@@ -82,26 +71,23 @@ func TestEveryOrderOfLayers(t *testing.T) {
 		if err := <-served; !errors.Is(err, io.EOF) || c.Limit != 12345 || !bytes.Equal(b.Body(&b.Events[0]), body) {
 			t.Errorf("mode %d: ended with %v, limit %d", mode, err, c.Limit)
 		}
-		must(t, socket.Close())
+		rig.Must(t, socket.Close())
 	}
 }
 
 func TestEachDistrustHasItsRemedy(t *testing.T) {
 	id := keystoretest.New(t)
-	pair, err := keystore.Certificate(id.PEM, "", "", "")
-	must(t, err)
-	roots, err := keystore.Pool(id.PEM, "", "")
-	must(t, err)
+	roots := id.Client().RootCAs
 	for want, config := range map[string]*tls.Config{
 		"authority's, in truststore": {RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"},
 		"set hostname":               {RootCAs: roots, ServerName: "other.invalid"},
 		"renew":                      {RootCAs: roots, ServerName: "127.0.0.1", Time: func() time.Time { return time.Now().AddDate(500, 0, 0) }},
 	} {
 		socket, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		rig.Must(t, err)
 		go func() {
 			if c, err := socket.Accept(); err == nil {
-				_, _ = Accept(c, &tls.Config{Certificates: []tls.Certificate{pair}}, false, 1)
+				_, _ = Accept(c, id.Server(), false, 1)
 				_ = c.Close()
 			}
 		}()
@@ -109,7 +95,7 @@ func TestEachDistrustHasItsRemedy(t *testing.T) {
 		if _, err := d.Dial(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		must(t, socket.Close())
+		rig.Must(t, socket.Close())
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"millrace/testbed/rig"
 )
 
 var (
@@ -16,9 +18,7 @@ func TestParse(t *testing.T) {
 	check := func(pattern, text, want string) {
 		t.Helper()
 		p, err := Compile(pattern)
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, err)
 		got := ""
 		if ms, ok := p.Parse([]byte(text), shanghai, now); ok {
 			got = time.UnixMilli(ms).UTC().Format("2006-01-02 15:04:05.000")

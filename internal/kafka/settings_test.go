@@ -19,6 +19,7 @@ import (
 	"millrace/component"
 	"millrace/conf"
 	"millrace/internal/keystore/keystoretest"
+	"millrace/testbed/rig"
 )
 
 // readSettings is what a channel, which has both roles, makes of its keys.
@@ -67,9 +68,7 @@ func soundSettings(t *testing.T, lines ...string) readSettings {
 func unconnected(t *testing.T, s Settings, more ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(slices.Concat(s.Connection, s.Role, more)...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }
@@ -206,9 +205,7 @@ func TestTLSSettings(t *testing.T) {
 
 	id := keystoretest.New(t)
 	text, err := os.ReadFile(id.PEM)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	for _, lineBreak := range []string{"", " ", "\n"} {
 		pem := strings.ReplaceAll(string(text), "\n", lineBreak)
 		key := strings.Index(pem, "-----BEGIN PRIVATE")

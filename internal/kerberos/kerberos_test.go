@@ -1,8 +1,6 @@
 package kerberos
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,30 +9,18 @@ import (
 	"github.com/jcmturner/gokrb5/v8/keytab"
 
 	"millrace/component"
+	"millrace/testbed/rig"
 )
-
-func write(t *testing.T, data []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 var names = Names{Principal: "hdfs.kerberosPrincipal", Keytab: "hdfs.kerberosKeytab"}
 
 func TestNewChecksLocalFiles(t *testing.T) {
-	t.Setenv("KRB5_CONFIG", write(t, []byte("[libdefaults]\n default_realm = EXAMPLE.TEST\n")))
+	t.Setenv("KRB5_CONFIG", rig.Save(t, "[libdefaults]\n default_realm = EXAMPLE.TEST\n"))
 	keys := keytab.New()
-	if err := keys.AddEntry("agent", "EXAMPLE.TEST", "password", time.Now(), 1, etypeID.AES256_CTS_HMAC_SHA1_96); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, keys.AddEntry("agent", "EXAMPLE.TEST", "password", time.Now(), 1, etypeID.AES256_CTS_HMAC_SHA1_96))
 	data, err := keys.Marshal()
-	if err != nil {
-		t.Fatal(err)
-	}
-	good := write(t, data)
+	rig.Must(t, err)
+	good := rig.Save(t, string(data))
 	if _, err := New("agent", good, names); err != nil {
 		t.Errorf("with the default realm: %v", err)
 	}
@@ -52,14 +38,14 @@ func TestNewChecksLocalFiles(t *testing.T) {
 	check("agent", "", "needs both")
 	check("", good, "needs both")
 	check("agent", good+".typo", "no such file")
-	check("agent", write(t, data[:len(data)-6]), "damaged")
+	check("agent", rig.Save(t, string(data[:len(data)-6])), "damaged")
 	check("agent@OTHER.TEST", good, "no key for agent@OTHER.TEST")
 	t.Setenv("KRB5_CONFIG", good+".typo")
 	check("agent", good, "KRB5_CONFIG")
 }
 
 func TestHalfWrittenTicketCache(t *testing.T) {
-	t.Setenv("KRB5CCNAME", write(t, []byte("\x05\x04\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x10\x00REA")))
+	t.Setenv("KRB5CCNAME", rig.Save(t, "\x05\x04\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x10\x00REA"))
 	if _, err := new(Login).loadTicketCache(); !strings.Contains(component.Remedy(err), "run kinit") {
 		t.Errorf("got %v", err)
 	}

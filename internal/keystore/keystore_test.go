@@ -13,6 +13,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"millrace/internal/keystore/keystoretest"
+	"millrace/testbed/rig"
 )
 
 func TestStores(t *testing.T) {
@@ -27,9 +28,7 @@ func TestStores(t *testing.T) {
 	}
 	saveJKS := func(add func(jks.KeyStore) error) string {
 		store, out := jks.New(), new(bytes.Buffer)
-		if err := add(store); err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, add(store))
 		err := store.Store(out, []byte("store-secret"))
 		return save(out.Bytes(), err)
 	}

@@ -3,35 +3,19 @@ package rejects
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"millrace/component"
+	"millrace/component/componenttest"
 	"millrace/conf"
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/source"
+	"millrace/testbed/rig"
 )
-
-type memoryState map[string][]byte
-
-func (m memoryState) Load() map[string][]byte { return maps.Clone(m) }
-
-func (m memoryState) Commit(changes ...event.Change) error {
-	for _, c := range changes {
-		if m[c.Key] = c.Value; c.Value == nil {
-			delete(m, c.Key)
-		}
-	}
-	return nil
-}
 
 type unsynced struct{ fsys.OS }
 
@@ -50,31 +34,24 @@ type replayRig struct {
 
 func newReplayRig(t *testing.T) *replayRig {
 	r := &replayRig{Store: New(conf.Parse("", "r.rejects.maxBytes = 16MiB").Under("r")), t: t}
-	r.must(r.Open(component.Env{Log: slog.New(slog.DiscardHandler), Disk: unsynced{}, State: memoryState{}, Dir: t.TempDir(),
-		Counter: func(name, _ string) prometheus.Counter {
-			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-		}}))
+	env := componenttest.Env(t)
+	env.Disk = unsynced{}
+	rig.Must(t, r.Open(env))
 	r.crash()
 	return r
-}
-
-func (r *replayRig) must(err error) {
-	if r.t.Helper(); err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 func (r *replayRig) crash() {
 	r.added, r.replayed, r.queue = nil, nil, nil
 	_, err := r.Recover(r.t.Context())
-	r.must(err)
+	rig.Must(r.t, err)
 }
 
 func (r *replayRig) checkpoint() {
 	changes, err := r.Prepare(r.t.Context(), false)
-	r.must(errors.Join(err, r.env.State.Commit(changes...)))
+	rig.Must(r.t, errors.Join(err, r.env.State.Commit(changes...)))
 	_, err = r.Commit(r.t.Context())
-	r.must(err)
+	rig.Must(r.t, err)
 	r.stored, r.delivered = append(r.stored, r.added...), append(r.delivered, r.replayed...)
 	r.added, r.replayed = nil, nil
 }
@@ -89,7 +66,7 @@ func (r *replayRig) reject(id, padding int, reason, file string) {
 	}
 	b.Reject(e, reason, "")
 	CollectOriginals(&out, &b, func(string) string { return "" })
-	r.must(r.Write(r.t.Context(), &out))
+	rig.Must(r.t, r.Write(r.t.Context(), &out))
 	r.added = append(r.added, name)
 }
 
@@ -99,7 +76,7 @@ func (r *replayRig) read() bool {
 	if errors.Is(err, source.ErrIdle) {
 		return false
 	}
-	r.must(err)
+	rig.Must(r.t, err)
 	r.queue = append(r.queue, func() {
 		for i := range b.Events {
 			name := strings.TrimSpace(string(b.Body(&b.Events[i])))
@@ -107,7 +84,7 @@ func (r *replayRig) read() bool {
 				r.t.Fatalf("%q was replayed, as from %s", name, b.Origin)
 			}
 		}
-		r.must(r.Advance(step))
+		rig.Must(r.t, r.Advance(step))
 	})
 	return true
 }
@@ -121,14 +98,14 @@ func (r *replayRig) deliver() {
 
 func (r *replayRig) replayAll() {
 	r.crash()
-	for r.must(r.AskReplay("")); r.read(); {
+	for rig.Must(r.t, r.AskReplay("")); r.read(); {
 		r.deliver()
 	}
 	r.checkpoint()
 }
 
 func (r *replayRig) held() (names []string) {
-	r.must(Each(r.env.Disk, r.env.Dir, r.env.State.Load(), func(record Record) error {
+	rig.Must(r.t, Each(r.env.Disk, r.env.Dir, r.env.State.Load(), func(record Record) error {
 		names = append(names, strings.TrimSpace(string(record.Body)))
 		return nil
 	}))
@@ -155,7 +132,7 @@ func TestEachRejectIsEitherHeldOrReplayedOnce(t *testing.T) {
 			case n < 18:
 				r.checkpoint()
 			case n < 19:
-				r.must(r.AskReplay(pick("", "y")))
+				rig.Must(r.t, r.AskReplay(pick("", "y")))
 			default:
 				r.crash()
 				check()
@@ -176,7 +153,7 @@ func TestAReplayGoesOnPastDamage(t *testing.T) {
 	r.checkpoint()
 	path := r.segments[0].Path(r.env.Dir)
 	data, err := os.ReadFile(path)
-	r.must(errors.Join(err, os.WriteFile(path, []byte(strings.Replace(string(data), "x a 1", "x a ?", 1)), 0o600)))
+	rig.Must(r.t, errors.Join(err, os.WriteFile(path, []byte(strings.Replace(string(data), "x a 1", "x a ?", 1)), 0o600)))
 	if r.replayAll(); !slices.Equal(r.delivered, []string{"x a 0", "x a 2"}) || len(r.held()) > 0 {
 		t.Errorf("delivered %q, held %q", r.delivered, r.held())
 	}

@@ -11,6 +11,7 @@ import (
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/internal/fsys/memfs"
+	"millrace/testbed/rig"
 )
 
 func describe(b *event.Batch) (events []string) {
@@ -25,13 +26,7 @@ func survivors(t *testing.T, bodies []string, at int, junk []byte) {
 	t.Helper()
 	disk := memfs.New(rand.New(rand.NewPCG(1, 1)))
 	w, err := Recover(disk, Layout{Home: "/log", SegmentSize: 1 << 30, SegmentAge: time.Hour}, Index{})
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	must(err)
+	rig.Must(t, err)
 	var written []string
 	ends := []int64{0}
 	for i, body := range bodies {
@@ -41,17 +36,17 @@ func survivors(t *testing.T, bodies []string, at int, junk []byte) {
 			e.Time = int64(i)
 			b.SetHeader(e, "", []byte(body[:len(body)/2]))
 		}
-		must(w.Append(&b))
+		rig.Must(t, w.Append(&b))
 		written, ends = append(written, describe(&b)...), append(ends, w.Head.Bytes)
 	}
 	grown, _, err := w.Prepare()
-	must(err)
+	rig.Must(t, err)
 	segment := grown[0]
 	sound, err := fsys.ReadFile(disk, segment.Path("/log"))
-	must(err)
+	rig.Must(t, err)
 	damaged := slices.Clone(sound)
 	copy(damaged[at%len(damaged):], junk)
-	must(fsys.Replace(disk, segment.Path("/log"), strings.NewReader(string(damaged))))
+	rig.Must(t, fsys.Replace(disk, segment.Path("/log"), strings.NewReader(string(damaged))))
 
 	var want, got []string
 	for i := range written {
@@ -63,7 +58,7 @@ func survivors(t *testing.T, bodies []string, at int, junk []byte) {
 	for place := segment.From; place != segment.To; {
 		var b event.Batch
 		place, err = reader.Read(segment, place, &b)
-		must(err)
+		rig.Must(t, err)
 		got = append(got, describe(&b)...)
 	}
 	if !slices.Equal(got, want) {

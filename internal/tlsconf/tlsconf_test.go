@@ -8,6 +8,7 @@ import (
 
 	"millrace/conf"
 	"millrace/internal/keystore/keystoretest"
+	"millrace/testbed/rig"
 )
 
 func configure(declare func(*conf.Options) Settings, keys string) (Settings, string) {
@@ -19,16 +20,12 @@ func TestHandshakes(t *testing.T) {
 	id, stranger := keystoretest.New(t), keystoretest.New(t)
 	t.Setenv("FLUME_SSL_KEYSTORE_PATH", id.PEM)
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	defer func() { _ = socket.Close() }()
 	load := func(declare func(*conf.Options) Settings, keys string) *tls.Config {
 		settings, _ := configure(declare, keys)
 		config, err := settings.Load()
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, err)
 		return config
 	}
 	check := func(serverKeys, clientKeys, want string) {

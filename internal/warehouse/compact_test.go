@@ -17,6 +17,7 @@ import (
 	"millrace/sink/catalog"
 	"millrace/sink/store"
 	_ "millrace/sink/store/local"
+	"millrace/testbed/rig"
 )
 
 // site is a complete bucket on a disk that can lose power.
@@ -26,16 +27,9 @@ type site struct {
 	lines []string
 }
 
-func (s *site) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *site) open(disk fsys.FS) Warehouse {
 	st, err := store.Open("file://", store.Settings{Disk: disk})
-	s.must(err)
+	rig.Must(s.t, err)
 	return Warehouse{catalog.Root{Files: st, Path: "/root"}.By("writer"), st}
 }
 
@@ -43,8 +37,8 @@ func (s *site) publish() {
 	line := fmt.Sprintf("line%03d\n", len(s.lines))
 	name, w := fmt.Sprintf("log.%03d-aaaaaaaaaaaaa", len(s.lines)), s.open(s.disk)
 	s.lines = append(s.lines, line)
-	s.must(w.Files.Put(s.t.Context(), "/root/day/"+name, []byte(line), store.File{Dir: "/root/day"}))
-	s.must(new(catalog.Receipts).Add(s.t.Context(), w.Root, "day",
+	rig.Must(s.t, w.Files.Put(s.t.Context(), "/root/day/"+name, []byte(line), store.File{Dir: "/root/day"}))
+	rig.Must(s.t, new(catalog.Receipts).Add(s.t.Context(), w.Root, "day",
 		catalog.Receipt{Name: name, Format: "text", Events: 1, Size: int64(len(line)), Checksum: crc32.Checksum([]byte(line), castagnoli)}))
 }
 
@@ -57,7 +51,7 @@ func (s *site) compact(disk fsys.FS, target int64) error {
 func (s *site) look() (files int) {
 	s.t.Helper()
 	f, err := s.open(s.disk).list(s.t.Context(), "day")
-	s.must(err)
+	rig.Must(s.t, err)
 	var seen []string
 	names, _ := s.disk.List("/root/day")
 	if slices.ContainsFunc(names, func(name string) bool { return name != catalog.Marker && strings.Contains(name, catalog.Marker) }) {
@@ -65,7 +59,7 @@ func (s *site) look() (files int) {
 	}
 	for name := range f.files {
 		text, err := fsys.ReadFile(s.disk, "/root/day/"+name)
-		s.must(err)
+		rig.Must(s.t, err)
 		seen = slices.AppendSeq(seen, strings.Lines(string(text)))
 	}
 	if slices.Sort(seen); !f.marked {
@@ -100,19 +94,19 @@ func TestUploadThatLostItsRecordIsSwept(t *testing.T) {
 	s := &site{t: t, disk: memfs.New(rand.New(rand.NewPCG(1, 0)))}
 	s.publish()
 	s.publish()
-	s.must(errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
+	rig.Must(s.t, errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
 	uploaded, dead := false, false
 	_ = s.compact(s.disk.View(func(op memfs.Op) error {
 		if dead = dead || uploaded && strings.Contains(op.Path, catalog.Folder); dead {
 			return memfs.ErrKilled
 		}
 		if op.Name == "link" {
-			s.must(s.compact(s.disk, 1))
+			rig.Must(s.t, s.compact(s.disk, 1))
 			uploaded = true
 		}
 		return nil
 	}), 1000)
-	s.must(s.compact(s.disk, 1000))
+	rig.Must(s.t, s.compact(s.disk, 1000))
 	if names, _ := s.disk.List("/root/day"); !uploaded || len(names) != 2 {
 		t.Errorf("uploaded %t, and left %v", uploaded, names)
 	}
@@ -123,7 +117,7 @@ func interruptAt(t *testing.T, at int, interrupt func(*site) error) (reached boo
 	for range 7 {
 		s.publish()
 	}
-	s.must(errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
+	rig.Must(s.t, errors.Join(fsys.MakeDirs(s.disk, "/tmp", 0), s.open(s.disk).Put(t.Context(), "/root/day/_SUCCESS", nil)))
 	calls, dead := 0, false
 	_ = s.compact(s.disk.View(func(memfs.Op) (err error) {
 		if dead {
@@ -137,11 +131,11 @@ func interruptAt(t *testing.T, at int, interrupt func(*site) error) (reached boo
 		return err
 	}), 24)
 
-	s.must(s.compact(s.disk, 1000))
+	rig.Must(s.t, s.compact(s.disk, 1000))
 	s.disk.CutPower()
 	audit, err := s.open(s.disk).Audit(t.Context(), "day", false)
 	names, _ := s.disk.List("/root/day")
-	if s.must(err); s.look() != 1 || len(names) != 2 || len(audit.Findings) > 0 || audit.Events != int64(len(s.lines)) {
+	if rig.Must(s.t, err); s.look() != 1 || len(names) != 2 || len(audit.Findings) > 0 || audit.Events != int64(len(s.lines)) {
 		t.Fatalf("after call %d: %v, and %+v", at, names, audit)
 	}
 	if books, _ := s.disk.List("/root/" + catalog.Folder); books[0][0] == '.' {

@@ -13,6 +13,7 @@ import (
 	"millrace/internal/avrorpc/avrorpctest"
 	"millrace/sink"
 	"millrace/sink/internal/sinktest"
+	"millrace/testbed/rig"
 )
 
 // server notes each call that it takes, as its bodies joined. It refuses the call with the given number.
@@ -27,9 +28,7 @@ type server struct {
 
 func (s *server) sink(t *testing.T, keys ...string) sink.Sink {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	go avrorpctest.Serve(socket, s.limit, s.take)
 	_, port, _ := net.SplitHostPort(socket.Addr().String())
@@ -78,9 +77,7 @@ func TestCallsFitTheServersLimit(t *testing.T) {
 
 func TestSilentServerIsUnavailable(t *testing.T) {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	defer func() { _ = socket.Close() }()
 	_, port, _ := net.SplitHostPort(socket.Addr().String())
 	s := sinktest.Open(t, io.Discard, "avro", "hostname = 127.0.0.1", "port = "+port, "connect-timeout = 1000")

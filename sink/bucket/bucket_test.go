@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"millrace/event"
+	"millrace/testbed/rig"
 )
 
 func router(t *testing.T, dir, prefix string, zone *time.Location, rounding Rounding) *Router {
@@ -66,9 +67,7 @@ func TestRouterAgreesWithTheCalendar(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, name := range []string{"America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Sao_Paulo", "UTC"} {
 		zone, err := time.LoadLocation(name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, err)
 		days := router(t, "%Y-%m-%d", "p", zone, Rounding{})
 		minutes := router(t, "%Y-%m-%d/%H%M", "p", zone, Rounding{time.Minute, 7})
 		hours := router(t, "%Y-%m-%d/%H%M", "p", zone, Rounding{time.Hour, 5})

@@ -14,6 +14,7 @@ import (
 
 	"millrace/sink/bucket"
 	"millrace/sink/store"
+	"millrace/testbed/rig"
 )
 
 // shelf is a store in memory, which lists files only, and counts its calls.
@@ -57,18 +58,11 @@ func (s *shelf) has(file string) bool {
 	return found
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func begin(t *testing.T, layout Layout) (*Calendar, *shelf) {
 	s := &shelf{dirs: map[string]map[string][]byte{}}
 	c, err := NewCalendar(Root{Files: s, Path: "/root"}.By("test"), layout)
-	must(t, err)
-	must(t, Save(t.Context(), c.Root, c.Book(c.id, "layout.json"), layout))
+	rig.Must(t, err)
+	rig.Must(t, Save(t.Context(), c.Root, c.Book(c.id, "layout.json"), layout))
 	return c, s
 }
 
@@ -80,16 +74,16 @@ func TestAThousandWritersKeepSmallBooks(t *testing.T) {
 		writers = append(writers, fmt.Sprint("web-", i))
 	}
 	_, err := c.Register(t.Context(), writers, About{Host: "web"}, false)
-	must(t, err)
+	rig.Must(t, err)
 	for day := 1; day <= 20; day++ {
 		now := since.AddDate(0, 0, day+1)
 		marker := "/root/" + since.AddDate(0, 0, day).Format(time.DateOnly) + "/" + Marker
 		_, err := c.Advance(t.Context(), writers[2:], now, About{})
-		must(t, err)
+		rig.Must(t, err)
 		for i, last := range []bool{false, true} {
 			s.calls = 0
 			_, err := c.Advance(t.Context(), writers[i:i+1], now, About{})
-			if must(t, err); s.has(marker) != last || s.calls > 8 {
+			if rig.Must(t, err); s.has(marker) != last || s.calls > 8 {
 				t.Fatalf("day %d, writer %d: marked %t, after %d calls", day, i, s.has(marker), s.calls)
 			}
 		}
@@ -104,10 +98,10 @@ func TestAWritersDayOfReceiptsTakesTwoPages(t *testing.T) {
 	var w Receipts
 	const files = 24 * 12
 	for i := range files {
-		must(t, w.Add(t.Context(), c.Root, "day", Receipt{Name: fmt.Sprint(i)}))
+		rig.Must(t, w.Add(t.Context(), c.Root, "day", Receipt{Name: fmt.Sprint(i)}))
 	}
 	receipts, _, err := c.Receipts(t.Context(), "day")
-	if must(t, err); len(receipts) != files || len(s.dirs[c.ReceiptsDir("day")]) != 2 {
+	if rig.Must(t, err); len(receipts) != files || len(s.dirs[c.ReceiptsDir("day")]) != 2 {
 		t.Errorf("%d receipts in %d pages", len(receipts), len(s.dirs[c.ReceiptsDir("day")]))
 	}
 }
@@ -130,13 +124,13 @@ func TestMarkersAcrossAClockChange(t *testing.T) {
 			for now := at.Add(-3 * time.Hour); now.Before(at.Add(3 * time.Hour)); now = now.Add(5 * time.Minute) {
 				_, err := c.Advance(t.Context(), []string{"web"}, now, About{})
 				dir := c.At(now).Pattern
-				if must(t, err); s.has(path.Join("/root", dir, Marker)) {
+				if rig.Must(t, err); s.has(path.Join("/root", dir, Marker)) {
 					t.Fatalf("%+v: %s is marked at %v", layout, dir, now)
 				}
 				used[dir] = now
 			}
 			_, err := c.Advance(t.Context(), []string{"web"}, at.Add(48*time.Hour), About{})
-			must(t, err)
+			rig.Must(t, err)
 			for dir, last := range used {
 				span, _ := c.Find(dir, at.Add(-3*time.Hour), at.Add(48*time.Hour))
 				if !s.has(path.Join("/root", dir, Marker)) || !span.End.After(last) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"millrace/sink/store"
+	"millrace/testbed/rig"
 )
 
 // drafting is a shelf that shows each draft, and calls midway before it puts the draft in place.
@@ -32,7 +33,7 @@ func TestOnlyAbandonedDraftsAreSwept(t *testing.T) {
 		start := func(author string) Root { return Root{Files: files, Path: "/root"}.By(author) }
 		write := func(r Root) {
 			files.midway = func(string) error { return nil }
-			must(t, r.Put(t.Context(), r.Book("receipts", "entry"), nil))
+			rig.Must(t, r.Put(t.Context(), r.Book("receipts", "entry"), nil))
 		}
 		abandon := func(r Root) (left string) {
 			files.midway = func(draft string) error { left = draft; return errors.New("cut off") }
@@ -68,6 +69,6 @@ func TestOnlyAbandonedDraftsAreSwept(t *testing.T) {
 			expect(live, true, "while it is being written")
 			return nil
 		}
-		must(t, a.Put(t.Context(), a.Book("slow"), nil))
+		rig.Must(t, a.Put(t.Context(), a.Book("slow"), nil))
 	})
 }

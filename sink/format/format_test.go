@@ -14,14 +14,13 @@ import (
 	"millrace/event"
 	"millrace/sink/format"
 	"millrace/testbed/formats"
+	"millrace/testbed/rig"
 )
 
 func codec(t testing.TB, name string) *format.Codec {
 	t.Helper()
 	c, err := format.FindCodec(name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	return c
 }
 
@@ -59,9 +58,7 @@ func write(t *testing.T, f format.Format, frames ...[][]byte) []byte {
 		return file
 	}
 	var converted bytes.Buffer
-	if err := f.Finish.Convert(t.Context(), &converted, bytes.NewReader(file)); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, f.Finish.Convert(t.Context(), &converted, bytes.NewReader(file)))
 	return converted.Bytes()
 }
 

@@ -3,8 +3,6 @@ package format_test
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -14,43 +12,31 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"millrace/component"
+	"millrace/component/componenttest"
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/internal/fsys/memfs"
 	"millrace/sink"
 	"millrace/sink/bucket"
 	"millrace/sink/format"
+	"millrace/sink/internal/sinktest"
 	"millrace/sink/staging"
 	"millrace/sink/store"
 	_ "millrace/sink/store/local"
 	"millrace/testbed/formats"
+	"millrace/testbed/rig"
 )
-
-type ledger map[string][]byte
-
-func (l ledger) Load() map[string][]byte { return maps.Clone(l) }
-
-func (l ledger) Commit(changes ...event.Change) error {
-	for _, c := range changes {
-		if l[c.Key] = c.Value; c.Value == nil {
-			delete(l, c.Key)
-		}
-	}
-	return nil
-}
 
 // stage runs a format on the staging writer, one agent's life after another.
 type stage struct {
 	t     *testing.T
 	disk  *memfs.FS
-	state ledger
+	state component.State
 }
 
 func newStage(t *testing.T, seed uint64) stage {
-	return stage{t, memfs.New(rand.New(rand.NewPCG(seed, 0))), ledger{}}
+	return stage{t, memfs.New(rand.New(rand.NewPCG(seed, 0))), new(componenttest.State)}
 }
 
 // live recovers, then writes each batch and makes a checkpoint of it. The last one seals the files.
@@ -68,12 +54,9 @@ func (s stage) live(disk fsys.FS, f format.Format, checkpointed func(*event.Batc
 		}
 		return err
 	}
-	err := errors.Join(out.Open(component.Env{
-		Log: slog.New(slog.DiscardHandler), Disk: disk, State: s.state, Dir: "/state",
-		Counter: func(name, _ string) prometheus.Counter {
-			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-		},
-	}), publish(out.Recover(ctx)))
+	env := componenttest.Env(s.t)
+	env.Disk, env.State, env.Dir = disk, s.state, "/state"
+	err := errors.Join(out.Open(env), publish(out.Recover(ctx)))
 	for i := 0; i < len(batches) && err == nil; i++ {
 		var changes []event.Change
 		if err = out.Write(ctx, batches[i]); err == nil {
@@ -97,14 +80,6 @@ func (s stage) published() map[string][]byte {
 	return files
 }
 
-func batchOf(bodies ...string) *event.Batch {
-	b := new(event.Batch)
-	for _, body := range bodies {
-		b.Append([]byte(body), 0)
-	}
-	return b
-}
-
 func TestPowerCutAtEveryStepThenAnotherFormat(t *testing.T) {
 	for _, f := range []format.Format{
 		format.Compressed(format.Text(true), codec(t, "lzop")), format.Compressed(format.Text(true), codec(t, "bzip2")),
@@ -122,7 +97,7 @@ func TestPowerCutAtEveryStepThenAnotherFormat(t *testing.T) {
 				})
 			}
 			cut = s.live(dying(cutAt), f, func(b *event.Batch) { want = append(want, string(b.Body(&b.Events[0]))) },
-				batchOf("one"), batchOf("two"), batchOf("three")) != nil
+				sinktest.Batch("one"), sinktest.Batch("two"), sinktest.Batch("three")) != nil
 			s.disk.CutPower()
 			_ = s.live(dying(cutAt*7%30), format.Text(true), nil) // recovery may be cut short too
 			s.disk.CutPower()
@@ -147,7 +122,7 @@ func TestPowerCutAtEveryStepThenAnotherFormat(t *testing.T) {
 
 func TestEventsWithNoBytesMakeNoFile(t *testing.T) {
 	s := newStage(t, 1)
-	err := s.live(s.disk, format.Compressed(format.Text(false), codec(t, "lzop")), func(*event.Batch) {}, batchOf("", ""))
+	err := s.live(s.disk, format.Compressed(format.Text(false), codec(t, "lzop")), func(*event.Batch) {}, sinktest.Batch("", ""))
 	if files := s.published(); err != nil || len(files) > 0 {
 		t.Errorf("got %q, %v", files, err)
 	}
@@ -164,9 +139,7 @@ func TestAvroSchemas(t *testing.T) {
 	}))
 	defer server.Close()
 	s := newStage(t, 1)
-	if err := fsys.WriteAt(s.disk, "/line.avsc", []byte(formats.LineSchema), 0); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, fsys.WriteAt(s.disk, "/line.avsc", []byte(formats.LineSchema), 0))
 	avro := func(defaultURL string) format.Format {
 		return format.AvroBodies("null", &format.Schemas{DefaultURL: defaultURL, Home: format.Home{Endpoint: "file://", Settings: store.Settings{Disk: s.disk}}})
 	}
@@ -192,9 +165,7 @@ func TestAvroSchemas(t *testing.T) {
 		add("\x02d", "literal", `{`, "no_schema")
 		add("\x02e", "", "", "no_schema")
 	}
-	if err := s.live(s.disk, avro(""), func(*event.Batch) {}, &b); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, s.live(s.disk, avro(""), func(*event.Batch) {}, &b))
 	var reasons, contents []string
 	for _, r := range b.Rejects {
 		reasons = append(reasons, r.Reason)
@@ -211,7 +182,7 @@ func TestAvroSchemas(t *testing.T) {
 		t.Errorf("rejected %q, published %s in %d files, after %d requests", reasons, contents, len(s.published()), requests.Load())
 	}
 
-	waiting := batchOf("\x02a")
+	waiting := sinktest.Batch("\x02a")
 	if err := s.live(s.disk, avro(server.URL+"/absent.avsc"), nil, waiting); err == nil || len(waiting.Rejects) > 0 {
 		t.Errorf("a configured schema that is missing must be waited for: %v, %v", err, waiting.Rejects)
 	}

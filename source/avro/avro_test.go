@@ -9,6 +9,7 @@ import (
 	"millrace/internal/avrobin"
 	"millrace/internal/avrorpc"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 func dial(t *testing.T, keys ...string) (*sourcetest.Agent, *avrorpc.Client, error) {
@@ -23,7 +24,7 @@ func dial(t *testing.T, keys ...string) (*sourcetest.Agent, *avrorpc.Client, err
 
 func TestCalls(t *testing.T) {
 	a, c, err := dial(t, "maxRequestBytes = 1000")
-	sourcetest.Must(t, err)
+	rig.Must(t, err)
 	send := func(count int, events string) <-chan error {
 		answer := make(chan error, 1)
 		go func() { answer <- c.Send(t.Context(), count, []byte(events)) }()
@@ -40,7 +41,7 @@ func TestCalls(t *testing.T) {
 	refused(send(2, sample+"\x00\x7E"), "malformed")
 	answer := send(2, sample+"\x00\x00")
 	a.Expect("map[a:b] hi", "")
-	sourcetest.Must(t, <-answer)
+	rig.Must(t, <-answer)
 
 	answer = send(1, sample)
 	a.Next()
@@ -62,7 +63,7 @@ func TestRefusedConnections(t *testing.T) {
 
 func TestFilter(t *testing.T) {
 	rules, err := parseFilter("deny:ip:10.1.?.7, ALLOW:ip:10.1.*,allow:ip:fd00:*,deny:ip:*.*")
-	sourcetest.Must(t, err)
+	rig.Must(t, err)
 	for ip, want := range map[string]bool{"10.1.2.7": false, "10.1.22.7": true, "10.2.0.1": false, "fd00::1": true, "::1": true} {
 		if rules.allows(netip.MustParseAddr(ip)) != want {
 			t.Errorf("%s: want %v", ip, want)

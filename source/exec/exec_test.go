@@ -10,6 +10,7 @@ import (
 
 	"millrace/component"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -71,7 +72,7 @@ func TestLastWordsOutliveAStop(t *testing.T) {
 	slowToKill, _ := sourcetest.Build("exec", shell, "command = trap 'echo bye; exit' TERM; echo ready; while :; do sleep 0.1; done")
 	slowToKill.(*command).grace = time.Minute // a busy machine may keep the shell waiting
 	a := sourcetest.New(t)
-	sourcetest.Must(t, a.Run(slowToKill))
+	rig.Must(t, a.Run(slowToKill))
 	a.Expect("ready")
 	a.Stop()
 	a.Start("exec", "command = true").Expect("bye")

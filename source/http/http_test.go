@@ -13,6 +13,7 @@ import (
 
 	"millrace/event"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 func TestJSON(t *testing.T) {
@@ -44,9 +45,9 @@ type wireEvent struct {
 // agrees checks that what the standard library writes is read back.
 func agrees(t *testing.T, name, value, body string) {
 	text, err := json.MarshalIndent([]wireEvent{{map[string]string{"x" + name: value}, body}}, "", "\t")
-	sourcetest.Must(t, err)
+	rig.Must(t, err)
 	var b event.Batch
-	sourcetest.Must(t, parseEvents(&b, text))
+	rig.Must(t, parseEvents(&b, text))
 	if got, _ := b.Header(&b.Events[0], "x"+name); string(got) != value || string(b.Body(&b.Events[0])) != body {
 		t.Fatalf("%s gave %q", text, sourcetest.Describe(&b))
 	}
@@ -96,7 +97,7 @@ func start(t *testing.T, keys ...string) client {
 func (c client) ask(method, path, contentType, body string) <-chan string {
 	answer := make(chan string, 1)
 	request, err := http.NewRequest(method, "http://"+c.Address()+path, strings.NewReader(body))
-	sourcetest.Must(c.t, err)
+	rig.Must(c.t, err)
 	request.Header.Set("Content-Type", contentType)
 	go func() {
 		response, err := http.DefaultClient.Do(request)

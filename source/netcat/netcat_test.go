@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -27,7 +28,7 @@ func hears(t *testing.T, c net.Conn, want string) {
 func TestAnswers(t *testing.T) {
 	a := start(t, "netcat", "max-line-length = 5")
 	c := a.Dial("tcp", "a\r\n\n四个汉字\n12345\nlast")
-	sourcetest.Must(t, c.(*net.TCPConn).CloseWrite())
+	rig.Must(t, c.(*net.TCPConn).CloseWrite())
 	a.Expect("a\r", "", "四个汉字", "!line_too_long 12345", "last")
 	hears(t, c, "OK\nOK\nOK\nFAILED: Event exceeds the maximum length (5 chars, including newline)\nOK\n")
 }
@@ -59,7 +60,7 @@ func TestConnectionLimit(t *testing.T) {
 	first := a.Dial("tcp", "a\n")
 	a.Dial("tcp", "waited\n")
 	a.Expect("a")
-	sourcetest.Must(t, first.Close())
+	rig.Must(t, first.Close())
 	a.Expect("waited")
 }
 

@@ -13,6 +13,7 @@ import (
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 const nodeSchema = `{"type":"record","name":"Node","fields":[{"name":"text","type":"string"},{"name":"sizes","type":{"type":"map","values":{"type":"array","items":"double"}}},` +
@@ -32,18 +33,18 @@ func avroFile(t testing.TB, random *rand.Rand, codec ocf.CodecName, count, size 
 	var out bytes.Buffer
 	schema := avro.MustParse(nodeSchema)
 	encoder, err := ocf.NewEncoderWithSchema(schema, &out, ocf.WithCodec(codec), ocf.WithBlockLength(3))
-	sourcetest.Must(t, err)
+	rig.Must(t, err)
 	for range count {
 		var n *node
 		for range 1 + random.IntN(3) {
 			n = &node{Text: strings.Repeat("t", random.IntN(size)), Sizes: map[string][]float64{"k": make([]float64, random.IntN(4))}, Share: random.Float32(), Next: n}
 		}
 		datum, err := avro.Marshal(schema, n)
-		sourcetest.Must(t, err)
-		sourcetest.Must(t, encoder.Encode(n))
+		rig.Must(t, err)
+		rig.Must(t, encoder.Encode(n))
 		datums = append(datums, string(datum))
 	}
-	sourcetest.Must(t, encoder.Close())
+	rig.Must(t, encoder.Close())
 	return out.Bytes(), datums
 }
 

@@ -16,13 +16,14 @@ import (
 	"millrace/internal/fsys/memfs"
 	"millrace/source"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 // memorySpool has a disk on which the source's calls meet fault. The returned view of it is free of faults.
 func memorySpool(t *testing.T, random *rand.Rand, fault func(memfs.Op) error) (*spool, *memfs.FS) {
 	disk, s := memfs.New(random), &spool{Agent: sourcetest.New(t), t: t, dir: "/spool"}
 	s.Once, s.Disk = true, disk.View(fault)
-	sourcetest.Must(t, fsys.MakeDirs(disk, s.dir, 0o755))
+	rig.Must(t, fsys.MakeDirs(disk, s.dir, 0o755))
 	return s, disk
 }
 
@@ -35,7 +36,7 @@ func TestOneFileHoldsUpNoOther(t *testing.T) {
 			}
 			return nil
 		})
-		sourcetest.Must(t, errors.Join(fsys.WriteAt(disk, "/spool/a", []byte("a"), 0), fsys.WriteAt(disk, "/spool/b", []byte("b"), 0)))
+		rig.Must(t, errors.Join(fsys.WriteAt(disk, "/spool/a", []byte("a"), 0), fsys.WriteAt(disk, "/spool/b", []byte("b"), 0)))
 		s.start().Expect(first...)
 		problem, held := s.Source.(component.Reporter).Status().Problem, s.Source.(source.Watermarker).Watermark().Time.IsZero()
 		if component.Remedy(problem) == "" || held != (call == "open") {
@@ -72,7 +73,7 @@ func TestEachLineOnceThroughFaultsAndPowerCuts(t *testing.T) {
 					for range random.IntN(8) {
 						want = append(want, fmt.Sprint(len(want), strings.Repeat(" ", random.IntN(longest))))
 					}
-					sourcetest.Must(t, fsys.Replace(disk, path, strings.NewReader(strings.Join(want[before:], "\n"))))
+					rig.Must(t, fsys.Replace(disk, path, strings.NewReader(strings.Join(want[before:], "\n"))))
 				}
 			case 1, 2, 3:
 				b := new(event.Batch)

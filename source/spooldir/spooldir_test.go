@@ -12,6 +12,7 @@ import (
 
 	"millrace/internal/fsys"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 type spool struct {
@@ -32,7 +33,7 @@ func newSpool(t testing.TB) *spool {
 func (s *spool) put(name, text string) *spool {
 	path := filepath.Join(s.dir, name)
 	s.age -= time.Second
-	sourcetest.Must(s.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644), os.Chtimes(path, time.Time{}, time.Now().Add(-s.age))))
+	rig.Must(s.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644), os.Chtimes(path, time.Time{}, time.Now().Add(-s.age))))
 	return s
 }
 
@@ -48,7 +49,7 @@ func (s *spool) holds(want ...string) {
 	s.t.Helper()
 	s.Stop()
 	var got []string
-	sourcetest.Must(s.t, fs.WalkDir(os.DirFS(s.dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	rig.Must(s.t, fs.WalkDir(os.DirFS(s.dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			got = append(got, path)
 		}
@@ -86,7 +87,7 @@ func TestChoiceOfFiles(t *testing.T) {
 	for _, name := range []string{"z.log", "sub/b.log", "a.log", ".hidden.log", "a.txt", "skip/c.log", "old.log.done"} {
 		s.put(name, name)
 	}
-	sourcetest.Must(t, errors.Join(os.Symlink(s.dir, s.dir+"/loop.log"), os.Symlink(s.dir+"/a.txt", s.dir+"/link.log"), os.Symlink("gone", s.dir+"/x.log")))
+	rig.Must(t, errors.Join(os.Symlink(s.dir, s.dir+"/loop.log"), os.Symlink(s.dir+"/a.txt", s.dir+"/link.log"), os.Symlink("gone", s.dir+"/x.log")))
 	s.start("recursiveDirectorySearch=true", "includePattern=.*log.*", "ignorePattern=skip", "fileSuffix=.done", "consumeOrder=youngest")
 	if got := s.Take(9); !slices.Equal(got, []string{"a.txt", "a.log", "sub/b.log", "z.log"}) {
 		t.Error(got)
@@ -135,11 +136,11 @@ func TestChangeBeforeTheMark(t *testing.T) {
 func TestFileThatIsStillWritten(t *testing.T) {
 	s := newSpool(t)
 	s.Once = false
-	sourcetest.Must(t, os.WriteFile(s.dir+"/a.part", []byte("1\nha"), 0o644))
+	rig.Write(t, s.dir+"/a.part", "1\nha")
 	s.start("settleTime=30m").Expect("1")
 	s.put("b", "other\n").Expect("other")
 	s.Stop()
-	sourcetest.Must(t, os.Rename(s.dir+"/a.part", s.dir+"/a"))
+	rig.Must(t, os.Rename(s.dir+"/a.part", s.dir+"/a"))
 	s.put("a", "1\nhalf").start("settleTime=30m").Expect("half")
 	s.holds("a.COMPLETED", "b.COMPLETED")
 }
@@ -153,7 +154,7 @@ func TestHandOverWithFlume(t *testing.T) {
 	}
 	s.Stop()
 	f, err := openFile(fsys.OS{}, filepath.Join(s.dir, tracker))
-	sourcetest.Must(t, err)
+	rig.Must(t, err)
 	if path, offset, err := readTracker(f); path != s.dir+"/a" || offset != 4 || errors.Join(err, f.Close()) != nil {
 		t.Error("left for Flume:", path, offset, err)
 	}

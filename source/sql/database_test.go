@@ -24,6 +24,8 @@ import (
 	"millrace/testbed/workload"
 )
 
+func TestMain(m *testing.M) { rig.Main(m) }
+
 // once runs the source to its end, and returns the bodies.
 func once(t *testing.T, a *sourcetest.Agent, db *bed.Database, keys ...string) (bodies []string) {
 	t.Helper()
@@ -238,7 +240,7 @@ func TestInterruptions(t *testing.T) {
 		h = bigJob(t, db, table)
 		d := h.Launch()
 		freezeMidway(t, h, d)
-		h.Configure(readFile(t, h.Config), "a1.sources.r1.timeout = 9m")
+		h.Configure(rig.Read(t, h.Config), "a1.sources.r1.timeout = 9m")
 		d.Signal(syscall.SIGHUP)
 		d.Signal(syscall.SIGCONT)
 		d.AwaitLog("reloaded")
@@ -265,7 +267,7 @@ func TestInterruptions(t *testing.T) {
 				t.Errorf("with %s, the run succeeded", limit)
 			}
 		}
-		h.Configure(readFile(t, h.Config), "a1.channels.c1.capacity = 0").Once()
+		h.Configure(rig.Read(t, h.Config), "a1.channels.c1.capacity = 0").Once()
 		checkCopy(t, h, false)
 	})
 }
@@ -285,16 +287,10 @@ func TestSuccessMarker(t *testing.T) {
 		d.Signal(syscall.SIGCONT)
 		bucket := filepath.Join(h.Out, at.Format("20060102150405"))
 		rig.Eventually(t, "the marker", func() bool { _, err := os.Stat(bucket + "/_SUCCESS"); return err == nil })
-		if files, _ := filepath.Glob(bucket + "/[^._]*"); len(files) != 1 || !strings.Contains(readFile(t, files[0]), `"id":2`) {
+		if files, _ := filepath.Glob(bucket + "/[^._]*"); len(files) != 1 || !strings.Contains(rig.Read(t, files[0]), `"id":2`) {
 			t.Errorf("the marked bucket holds %q", files)
 		}
 	})
-}
-
-func readFile(t *testing.T, path string) string {
-	text, err := os.ReadFile(path)
-	rig.Must(t, err)
-	return string(text)
 }
 
 func TestRefusedConnectionHasARemedy(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"millrace/source"
 	"millrace/source/internal/sourcetest"
 	"millrace/source/sql/sqltest"
+	"millrace/testbed/rig"
 )
 
 // driver reads a table in memory. Its clock starts at midnight UTC on 2000-01-01.
@@ -47,7 +48,7 @@ func (d *driver) tryStart(keys ...string) error {
 	return d.Run(built)
 }
 
-func (d *driver) start(keys ...string) { d.t.Helper(); sourcetest.Must(d.t, d.tryStart(keys...)) }
+func (d *driver) start(keys ...string) { d.t.Helper(); rig.Must(d.t, d.tryStart(keys...)) }
 
 func (d *driver) put(delay time.Duration, id int, at time.Time, note string) string {
 	return d.table.Put(delay, strconv.Itoa(id), strconv.Quote(at.Format(time.DateTime)), strconv.Quote(note))
@@ -145,7 +146,7 @@ func TestSnapshots(t *testing.T) {
 			if b := d.Next(); !b.Unfinished || len(b.Position) > 0 {
 				t.Errorf("the first batch may be made durable: %+v", b)
 			}
-			sourcetest.Must(t, d.Source.Resume(t.Context()))
+			rig.Must(t, d.Source.Resume(t.Context()))
 		}
 		d.expect(0)
 		says(t, d.Source.(component.Reporter).Status().Problem, "cut short")
@@ -239,7 +240,7 @@ func TestBusyTable(t *testing.T) {
 					owed[d.put(time.Duration(random.IntN(4000))*time.Millisecond, step, now(), "a")] = now()
 				}
 				got, err := d.poll()
-				sourcetest.Must(t, err)
+				rig.Must(t, err)
 				for _, e := range got {
 					_, body, _ := strings.Cut(e, " ")
 					if owed[body].IsZero() {
@@ -267,7 +268,7 @@ func TestStoredFormat(t *testing.T) {
 	scenario(t, "as first written", func(d *driver) {
 		d.put(0, 6, now(), "a")
 		d.put(0, 7, now(), "a")
-		sourcetest.Must(t, d.Commit(
+		rig.Must(t, d.Commit(
 			event.Change{Key: "t/position", Value: []byte(`{"strategy":"incremental","column":"id","kind":"number","floor":7,` +
 				`"sighted":{"value":7,"asked":"1999-12-31T00:00:00Z","answered":"1999-12-31T00:00:01Z"}}`)},
 			event.Change{Key: "t/recent/7/58ceeac666a2c1f8d25fcebdf807d13b", Value: fmt.Appendf(nil, `"%032d"`, 0)},

@@ -13,9 +13,9 @@ import (
 
 	"millrace/conf"
 	"millrace/event"
-	"millrace/internal/keystore"
 	"millrace/internal/keystore/keystoretest"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 var now = time.Date(2024, 1, 5, 0, 0, 0, 0, time.UTC)
@@ -107,12 +107,10 @@ func FuzzMessage(f *testing.F) {
 func TestMultiportWithTLS(t *testing.T) {
 	id := keystoretest.New(t)
 	a := sourcetest.New(t).Start("multiport_syslogtcp", "host = 127.0.0.1", "ports = 0", "portHeader = port", "clientIPHeader = ip", "eventSize = 20", "ssl = true", "keystore = "+id.PEM)
-	roots, err := keystore.Pool(id.PEM, "", "")
-	sourcetest.Must(t, err)
-	c := tls.Client(a.Dial("tcp", ""), &tls.Config{RootCAs: roots, ServerName: "127.0.0.1"})
-	_, err = io.WriteString(c, "\n<8>- h a message that is too long\n<8>- h last")
-	sourcetest.Must(t, err)
-	sourcetest.Must(t, c.Close())
+	c := tls.Client(a.Dial("tcp", ""), id.Client())
+	_, err := io.WriteString(c, "\n<8>- h a message that is too long\n<8>- h last")
+	rig.Must(t, err)
+	rig.Must(t, c.Close())
 	_, port, _ := net.SplitHostPort(a.Address())
 	a.Expect("!line_too_long <8>- h a message that is too long", "map[Facility:1 Priority:8 Severity:0 host:h ip:127.0.0.1 port:"+port+"] last")
 }

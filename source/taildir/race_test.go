@@ -16,6 +16,7 @@ import (
 	"millrace/internal/fsys"
 	"millrace/internal/fsys/memfs"
 	"millrace/source"
+	"millrace/testbed/rig"
 )
 
 var (
@@ -45,9 +46,9 @@ func (h *host) add(path string, data []byte) {
 		open = h.own.Create
 	}
 	f, err := open(path)
-	h.must(err)
+	rig.Must(h.t, err)
 	_, err = f.WriteAt(data, info.Size)
-	h.must(errors.Join(err, f.Close()))
+	rig.Must(h.t, errors.Join(err, f.Close()))
 }
 
 func (h *host) log(path string) (line string) {
@@ -81,11 +82,11 @@ func (h *host) steps(yield func(string) bool) {
 			var packed bytes.Buffer
 			w, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
 			_, _ = w.Write(plain)
-			h.must(w.Close())
+			rig.Must(h.t, w.Close())
 			inTwo(live+".1.gz", packed.Bytes())
-			h.must(h.own.SetModified(live+".1.gz", info.Modified))
+			rig.Must(h.t, h.own.SetModified(live+".1.gz", info.Modified))
 			step("set its time")
-			h.must(h.own.Remove(live + ".1"))
+			rig.Must(h.t, h.own.Remove(live+".1"))
 			step("removed the plain file")
 		}
 		for n := generation; n > 0; n-- {
@@ -94,17 +95,17 @@ func (h *host) steps(yield func(string) bool) {
 			}
 		}
 		if h.log(live); h.random.IntN(2) == 0 {
-			h.must(h.own.Rename(live, live+".1"))
+			rig.Must(h.t, h.own.Rename(live, live+".1"))
 			step("renamed the log")
 			h.add(live, nil)
 			step("created the log")
 			continue
 		}
 		content, err := fsys.ReadFile(h.own, live)
-		h.must(err)
+		rig.Must(h.t, err)
 		inTwo(live+".1", content)
 		f, err := h.own.Update(live)
-		h.must(errors.Join(err, f.Truncate(0), f.Close()))
+		rig.Must(h.t, errors.Join(err, f.Truncate(0), f.Close()))
 		step("truncated the log")
 	}
 }
@@ -164,18 +165,18 @@ func (h *host) race() (committed []string) {
 		switch advance(2); h.random.IntN(10) {
 		case 0:
 			h.notef("  kill")
-			h.must(h.Close())
+			rig.Must(h.t, h.Close())
 			advance(20)
 			h.nodes, h.resumed = map[fsys.ID]*node{}, false
 			fallthrough
 		case 1:
 			h.notef("  resume")
 			pending = nil
-			h.must(h.Resume(h.t.Context()))
+			rig.Must(h.t, h.Resume(h.t.Context()))
 		case 2, 3, 4:
 			h.notef("  checkpoint")
 			for _, b := range pending {
-				h.must(h.state.Commit(b.Position...))
+				rig.Must(h.t, h.state.Commit(b.Position...))
 				b.OnDurable()
 				for i := range b.Events {
 					committed = append(committed, string(b.Body(&b.Events[i])))
@@ -185,7 +186,7 @@ func (h *host) race() (committed []string) {
 		default:
 			b := &event.Batch{}
 			if err := h.Read(h.t.Context(), b); !errors.Is(err, source.ErrIdle) {
-				h.must(err)
+				rig.Must(h.t, err)
 				h.notef("  read %d events of %s: %q", len(b.Events), b.Origin, b.Data)
 				for _, change := range b.Position {
 					h.notef("      %s %s", change.Key, change.Value)
@@ -194,6 +195,6 @@ func (h *host) race() (committed []string) {
 			}
 		}
 	}
-	h.must(h.Resume(h.t.Context()))
+	rig.Must(h.t, h.Resume(h.t.Context()))
 	return append(committed, h.read(30)...)
 }

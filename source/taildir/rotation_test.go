@@ -1,7 +1,6 @@
 package taildir
 
 import (
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
@@ -15,15 +14,16 @@ import (
 
 	"millrace/event"
 	"millrace/internal/fsys"
+	"millrace/testbed/rig"
 )
 
 // stopped does its work between a stop and a start.
 func (s *share) stopped(work func()) {
 	s.t.Helper()
-	s.must(s.Close())
+	rig.Must(s.t, s.Close())
 	clear(s.nodes)
 	work()
-	s.must(s.Resume(s.t.Context()))
+	rig.Must(s.t, s.Resume(s.t.Context()))
 }
 
 func (s *share) expectGaps(want float64) {
@@ -40,8 +40,8 @@ func TestOlderFileWithTheSameTitleIsNotACopy(t *testing.T) {
 		s.append("app-a.csv", "title\na1\na2\n")
 		s.expect(1, "title", "a1", "a2")
 		s.stopped(func() {
-			s.must(s.disk.Rename("/logs/upload", "/logs/app-b.csv"))
-			s.must(s.disk.Remove("/logs/app-a.csv"))
+			rig.Must(s.t, s.disk.Rename("/logs/upload", "/logs/app-b.csv"))
+			rig.Must(s.t, s.disk.Remove("/logs/app-a.csv"))
 		})
 		s.expect(10, "title", "b")
 		s.expectGaps(0)
@@ -53,7 +53,7 @@ func TestTitleAloneDoesNotLeadToAnotherFile(t *testing.T) {
 		s.append("other.csv", "title\nnot ours\n")
 		s.append("app.csv", "title\n")
 		s.expect(1, "title")
-		s.must(s.disk.Remove("/logs/app.csv"))
+		rig.Must(s.t, s.disk.Remove("/logs/app.csv"))
 		s.expect(10)
 	})
 }
@@ -64,18 +64,15 @@ const onlyLiveLog = "r.filegroups.f = /logs/app[.]log"
 func (s *share) rotate(to string) {
 	s.t.Helper()
 	time.Sleep(time.Millisecond)
-	s.must(fsys.MakeDirs(s.disk, filepath.Dir("/logs/"+to), 0))
+	rig.Must(s.t, fsys.MakeDirs(s.disk, filepath.Dir("/logs/"+to), 0))
 	if !strings.HasSuffix(to, gzipExtension) {
-		s.must(s.disk.Rename("/logs/app.log", "/logs/"+to))
+		rig.Must(s.t, s.disk.Rename("/logs/app.log", "/logs/"+to))
 		return
 	}
 	text, err := fsys.ReadFile(s.disk, "/logs/app.log")
-	s.must(err)
-	var packed strings.Builder
-	w := gzip.NewWriter(&packed)
-	_, err = w.Write(text)
-	s.must(errors.Join(err, w.Close(), s.disk.Remove("/logs/app.log")))
-	s.append(to, packed.String())
+	rig.Must(s.t, err)
+	rig.Must(s.t, s.disk.Remove("/logs/app.log"))
+	s.append(to, rig.Gzipped(string(text)))
 }
 
 // expectAll is expect for events of several files, which may come in any order.
@@ -130,7 +127,7 @@ func TestArchiveThatWasReadBeforeItMovedIsNotReadAgain(t *testing.T) {
 
 func TestCopyTruncateIntoASubfolderIsNoGap(t *testing.T) {
 	onShare(t, onlyLiveLog, func(s *share) {
-		s.must(s.disk.Mkdir("/logs/old", 0))
+		rig.Must(s.t, s.disk.Mkdir("/logs/old", 0))
 		s.append("app.log", "1\n")
 		s.expect(1, "1")
 		s.append("app.log", "2\n")
@@ -143,10 +140,10 @@ func TestCopyTruncateIntoASubfolderIsNoGap(t *testing.T) {
 // truncate empties app.log, and writes text to it.
 func (s *share) truncate(text string) {
 	f, err := s.disk.Update("/logs/app.log")
-	s.must(err)
-	s.must(f.Truncate(0))
+	rig.Must(s.t, err)
+	rig.Must(s.t, f.Truncate(0))
 	_, err = f.WriteAt([]byte(text), 0)
-	s.must(errors.Join(err, f.Close()))
+	rig.Must(s.t, errors.Join(err, f.Close()))
 }
 
 func TestRotationWhileThePatternChanges(t *testing.T) {
@@ -158,7 +155,7 @@ func TestRotationWhileThePatternChanges(t *testing.T) {
 			s.append("app.log", "2\n")
 			s.rotate("app.log.1")
 			narrower, err := newGroup("/logs/app[.]log")
-			s.must(err)
+			rig.Must(s.t, err)
 			s.groups = []*group{narrower}
 		})
 		s.expectAll("2")
@@ -193,10 +190,10 @@ func TestOnceFollowsAFileThatMovesBeforeItsTurn(t *testing.T) {
 		s.append("app.log", "1\n")
 		s.env.Once = true
 		s.stopped(func() {})
-		s.must(s.Close()) // as when there are more files than descriptors
+		rig.Must(s.t, s.Close()) // as when there are more files than descriptors
 		s.rotate("app.log.1")
 		var b event.Batch
-		s.must(s.Read(s.t.Context(), &b))
+		rig.Must(s.t, s.Read(s.t.Context(), &b))
 		if len(b.Events) != 1 {
 			t.Errorf("%d events, want 1", len(b.Events))
 		}
@@ -206,9 +203,7 @@ func TestOnceFollowsAFileThatMovesBeforeItsTurn(t *testing.T) {
 func TestLoopOfLinksIsNamed(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "app.log")
 	g, err := newGroup(link)
-	if err := errors.Join(err, os.Symlink("app.log", link)); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, errors.Join(err, os.Symlink("app.log", link)))
 	if got := fmt.Sprint(list(fsys.OS{}, []*group{g}, nil).problem); !strings.Contains(got, link) {
 		t.Errorf("the problem is %q", got)
 	}

@@ -11,16 +11,17 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"millrace/component"
+	"millrace/component/componenttest"
 	"millrace/conf"
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/internal/fsys/memfs"
 	"millrace/internal/ledger"
 	"millrace/source"
+	"millrace/testbed/rig"
 )
 
 // share is a tailer on a file system that sends no notices, under a fake clock.
@@ -35,29 +36,19 @@ func onShare(t *testing.T, keys string, test func(*share)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &share{t: t, disk: memfs.New(rand.New(rand.NewPCG(1, 1)))}
 		l, err := ledger.Open(s.disk.View(nil), "/")
-		s.must(errors.Join(err, s.disk.Mkdir("/logs", 0)))
+		rig.Must(s.t, errors.Join(err, s.disk.Mkdir("/logs", 0)))
 		file := conf.Parse("", "r.filegroups = f\nr.filegroups.f = /logs/app.*\n"+keys)
 		s.tailer, s.state = configure(file.Under("r")).(*tailer), l.Space("r")
-		s.must(s.Open(component.Env{Log: slog.New(slog.DiscardHandler), Disk: s.disk, State: s.state,
-			Counter: func(name, _ string) prometheus.Counter {
-				return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-			}}))
-		s.must(s.Resume(t.Context()))
+		rig.Must(s.t, s.Open(component.Env{Log: slog.New(slog.DiscardHandler), Disk: s.disk, State: s.state, Counter: componenttest.Counters{}.Get}))
+		rig.Must(s.t, s.Resume(t.Context()))
 		test(s)
 	})
-}
-
-func (s *share) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }
 
 func (s *share) append(name, text string) {
 	s.t.Helper()
 	info, _ := s.disk.Lstat("/logs/" + name) // a missing file has size 0, at which WriteAt creates it
-	s.must(fsys.WriteAt(s.disk, "/logs/"+name, []byte(text), info.Size))
+	rig.Must(s.t, fsys.WriteAt(s.disk, "/logs/"+name, []byte(text), info.Size))
 }
 
 // read returns the events of the next seconds, with a ! before each rejected one.
@@ -71,7 +62,7 @@ func (s *share) read(seconds int) (bodies []string) {
 			if errors.Is(err, source.ErrIdle) {
 				break
 			}
-			s.must(errors.Join(err, s.state.Commit(b.Position...)))
+			rig.Must(s.t, errors.Join(err, s.state.Commit(b.Position...)))
 			b.OnDurable()
 			for i := range b.Events {
 				bodies = append(bodies, string(b.Body(&b.Events[i])))
@@ -99,10 +90,10 @@ func TestT12NetworkShare(t *testing.T) {
 		s.disk.Remount()
 		s.append("app.log", "two\n")
 		s.expect(10, "two")
-		s.must(s.Close())
+		rig.Must(s.t, s.Close())
 		s.disk.Remount()
 		s.append("app.log", "three\n")
-		s.must(s.Resume(t.Context()))
+		rig.Must(s.t, s.Resume(t.Context()))
 		s.expect(10, "three")
 
 		for _, text := range []string{"four\n", "five\nsix\n"} { // the NULs at the end, then before a sound line
@@ -128,11 +119,11 @@ func TestUnmountedShareKeepsItsPositions(t *testing.T) {
 	onShare(t, "r.idleTimeout = 1", func(s *share) {
 		s.append("app.log", "one\n")
 		s.expect(3, "one")
-		s.must(s.disk.Rename("/logs", "/away"))
+		rig.Must(s.t, s.disk.Rename("/logs", "/away"))
 		s.expect(2)
 		time.Sleep(24 * time.Hour)
 		s.expect(2)
-		s.must(s.disk.Rename("/away", "/logs"))
+		rig.Must(s.t, s.disk.Rename("/away", "/logs"))
 		s.disk.Remount()
 		s.append("app.log", "two\n")
 		s.expect(2, "two")
@@ -146,7 +137,7 @@ func TestT14OldStateIsPruned(t *testing.T) {
 		}
 		s.read(1)
 		for i := range 99 {
-			s.must(s.disk.Remove(fmt.Sprint("/logs/app.", i)))
+			rig.Must(s.t, s.disk.Remove(fmt.Sprint("/logs/app.", i)))
 		}
 		s.expect(10)
 		time.Sleep(lostFileMemory)
@@ -178,7 +169,7 @@ func splitsLikeTheModel(t *testing.T, text string, piece uint8) {
 			s.append("app.log", string(piece))
 			got = append(got, s.read(1)...)
 		}
-		s.must(s.disk.Rename("/logs/app.log", "/logs/old"))
+		rig.Must(s.t, s.disk.Rename("/logs/app.log", "/logs/old"))
 		got = append(got, s.read(8)...)
 		for line := range strings.Lines(text) {
 			if body := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"); len(body) > limit {

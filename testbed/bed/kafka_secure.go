@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"millrace/testbed/rig"
 )
 
 // SecureBroker is a broker with an authorizer. Its Address, in plain text, is the superuser's.
@@ -92,8 +94,6 @@ func keyFile(name string) string { return filepath.Join(os.Getenv("TESTBED_KAFKA
 func (b *SecureBroker) oneLine(name string) string {
 	b.t.Helper()
 	text, err := os.ReadFile(keyFile(name))
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	rig.Must(b.t, err)
 	return strings.Join(strings.Fields(string(text)), " ")
 }

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"testing"
+
+	"millrace/testbed/rig"
 )
 
 // Bucket is a bucket in a real S3 service, whose daemons are storage and gateway.
@@ -47,9 +49,7 @@ func (b *Bucket) Download(dir string) string {
 func (b *Bucket) Pending(dir string) (uploads []string) {
 	b.t.Helper()
 	var listing map[string][]struct{ Key, UploadID string }
-	if err := json.Unmarshal([]byte(b.Ctl("rclone", "backend", "list-multipart-uploads", "s3:"+b.Name+dir)), &listing); err != nil {
-		b.t.Fatal(err)
-	}
+	rig.Must(b.t, json.Unmarshal([]byte(b.Ctl("rclone", "backend", "list-multipart-uploads", "s3:"+b.Name+dir)), &listing))
 	for _, upload := range listing[b.Name] {
 		uploads = append(uploads, path.Join("/", path.Dir(upload.Key), upload.UploadID))
 	}

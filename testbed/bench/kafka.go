@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"millrace/testbed/rig"
 	"millrace/testbed/workload"
 )
 
@@ -30,7 +29,7 @@ func init() {
 				topic, remove := newTopic()
 				defer remove()
 				return tier.run(t, func(t *trial, j job) usage {
-					j.config, j.want = []string{shipped(tier.name+".conf", topic)}, t.in.days
+					j.config, j.want = []string{rig.ShippedForKafka(tier.name+".conf", os.Getenv("TESTBED_KAFKA"), topic)}, t.in.days
 					return run(topic)(t, j)
 				}, topic)
 			}
@@ -45,14 +44,6 @@ func init() {
 			row{name: "peer/flume-" + tier.name, against: ours, needs: tier.needs + " TESTBED_FLUME", peer: true, run: by(func(string) engine { return byFlume })},
 		)
 	}
-}
-
-func shipped(name, topic string) string {
-	root := strings.TrimSpace(mustRun(goTool("list", "-m", "-f", "{{.Dir}}", "millrace")))
-	text, err := os.ReadFile(filepath.Join(root, "conf", name))
-	must(err)
-	return strings.NewReplacer("/var/log/shop", "@IN@", "hdfs://namenode:8020/origin_data/shop/log", "@OUT@",
-		"kafka1:9092,kafka2:9092", os.Getenv("TESTBED_KAFKA"), "topic_log", topic, "group.id = flume", "group.id = "+topic).Replace(string(text))
 }
 
 func newTopic() (name string, remove func()) {

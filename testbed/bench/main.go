@@ -80,7 +80,8 @@ func run() error {
 	if *profile != "" {
 		program = "millrace/testbed/bench/profiled"
 	}
-	build := goTool("build", "-o", b.binary, program)
+	build := exec.Command("go", "build", "-o", b.binary, program)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build: %w\n%s", err, out)
 	}

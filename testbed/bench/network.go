@@ -58,11 +58,11 @@ func init() {
 const syslogPrefix = "<13>1 2024-03-05T23:59:59.123+08:00 web-1 "
 
 func sourceKeys(typeName string, keys ...string) string {
-	return "a1.sources.r1.type = " + strings.Join(append([]string{typeName}, keys...), "\na1.sources.r1.")
+	return rig.Keys("sources.r1", append(keys, "type = "+typeName)...)
 }
 
 func sinkKeys(typeName string, keys ...string) string {
-	return "a1.sinks.k1.type = " + strings.Join(append([]string{typeName}, keys...), "\na1.sinks.k1.")
+	return rig.Keys("sinks.k1", append(keys, "type = "+typeName)...)
 }
 
 // client prepares the lines for the wire, so that this is not measured, and returns what sends them.

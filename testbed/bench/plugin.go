@@ -54,11 +54,7 @@ func addStatus(line []byte) []byte {
 // intercept measures the main job with one more interceptor, and checks that it did to each line what expect does.
 func (t *trial) intercept(expect func(line []byte) []byte, keys ...string) usage {
 	t.read(mainShape())
-	config := []string{rig.MainJob, withPlugin}
-	for _, key := range keys {
-		config = append(config, "a1.sources.r1.interceptors.x."+key)
-	}
-	used := t.once(config...)
+	used := t.once(rig.MainJob, withPlugin, rig.Keys("sources.r1.interceptors.x", keys...))
 	t.verifyAs(t.expected(expect))
 	return used
 }

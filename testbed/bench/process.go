@@ -36,12 +36,6 @@ func mustRun(c *exec.Cmd) string {
 
 func ctl(args ...string) *exec.Cmd { return exec.Command(os.Getenv("TESTBED_CTL"), args...) }
 
-func goTool(args ...string) *exec.Cmd {
-	c := exec.Command("go", args...)
-	c.Env = append(os.Environ(), "CGO_ENABLED=0")
-	return c
-}
-
 type process struct {
 	cmd     *exec.Cmd
 	logPath string
@@ -92,6 +86,15 @@ func (p *process) running() bool {
 func (p *process) output() string {
 	text, _ := os.ReadFile(p.logPath)
 	return string(text)
+}
+
+// until waits for something that p is to bring about.
+func (p *process) until(what string, done func() bool) {
+	for deadline := time.Now().Add(20 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+		if !p.running() || time.Now().After(deadline) {
+			must(fmt.Errorf("never saw %s:\n%s", what, p.output()))
+		}
+	}
 }
 
 // untilLogged waits until p has printed text.

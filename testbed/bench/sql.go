@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -53,7 +52,7 @@ a1.sinks.k1.hdfs.codeC = gzip`
 
 // syncTable measures a copy of the table orders, and checks each row and the memory that it took.
 func (t *trial) syncTable(service, strategy string) usage {
-	mustRun(exec.Command(os.Getenv("TESTBED_CTL"), service, "sql", fmt.Sprintf(orders[service], tableRows)))
+	mustRun(ctl(service, "sql", fmt.Sprintf(orders[service], tableRows)))
 	began := time.Now().UTC()
 	used := t.once(tableJob, "a1.sources.r1.url = "+os.Getenv("TESTBED_"+strings.ToUpper(service)), "a1.sources.r1."+strategy)
 

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"millrace/testbed/workload"
 )
@@ -157,13 +156,4 @@ func (t *trial) stored() (bytes int64) {
 		return nil
 	}))
 	return bytes
-}
-
-// until waits for something that p is to bring about.
-func (p *process) until(what string, done func() bool) {
-	for deadline := time.Now().Add(20 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if !p.running() || time.Now().After(deadline) {
-			must(fmt.Errorf("never saw %s:\n%s", what, p.output()))
-		}
-	}
 }

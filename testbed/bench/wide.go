@@ -132,7 +132,8 @@ func growingFiles(t *trial) usage {
 }
 
 func toFarStore(t *trial) usage {
-	proxy := delayingProxy(strings.TrimPrefix(os.Getenv("TESTBED_S3"), "http://"), 20*time.Millisecond)
-	defer func() { _ = proxy.Close() }()
-	return t.toS3(quarterShape(), append(bed.S3Env(t.dir), "AWS_ENDPOINT_URL_S3=http://"+proxy.Addr().String()))
+	proxy, err := rig.NewProxy(strings.TrimPrefix(os.Getenv("TESTBED_S3"), "http://"), delayed, delayed)
+	must(err)
+	defer proxy.Close()
+	return t.toS3(quarterShape(), append(bed.S3Env(t.dir), "AWS_ENDPOINT_URL_S3=http://"+proxy.Address))
 }

@@ -9,11 +9,6 @@ import (
 	"millrace/testbed/rig"
 )
 
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	rig.Must(t, os.WriteFile(path, []byte(text), 0o644))
-}
-
 func TestFlumeFlags(t *testing.T) {
 	h := rig.New(t).Configure(rig.MainJob, "other.sources = r1")
 	check := func(line string, ok bool, wanted ...string) {
@@ -44,8 +39,8 @@ func TestFlumeFlags(t *testing.T) {
 
 func TestRunsAsFlumeNG(t *testing.T) {
 	h := rig.New(t).Configure(rig.MainJob, sink+"hdfs.timeZone =", sink+"hdfs.path = /${sys:top}/${env:LAST}/%Y-%m-%d", "a1.stateDir = @DIR@/state")
-	write(t, h.Dir+"/flume-env.sh", "echo hello\nexport LAST=out\nJAVA_OPTS='-Xmx1g -Duser.timezone=Asia/Shanghai -Dtop=overridden'\n")
-	write(t, h.Dir+"/core-site.xml", "<configuration><property><name>fs.defaultFS</name><value>file:///</value></property></configuration>")
+	rig.Write(t, h.Dir+"/flume-env.sh", "echo hello\nexport LAST=out\nJAVA_OPTS='-Xmx1g -Duser.timezone=Asia/Shanghai -Dtop=overridden'\n")
+	rig.Write(t, h.Dir+"/core-site.xml", "<configuration><property><name>fs.defaultFS</name><value>file:///</value></property></configuration>")
 	rig.Must(t, os.Symlink(rig.Binary(t), h.Dir+"/flume-ng"))
 	h.Log("app.log", 50)
 	c := exec.Command(h.Dir+"/flume-ng", "agent", "-n", "a1", "-c", h.Dir, "-f", h.Config, "-Dtop="+h.Dir[1:], "--once")
@@ -60,7 +55,7 @@ func TestPropertiesNameStoresAndLogins(t *testing.T) {
 	check := func(lines string, ok bool, flag, wanted string) {
 		t.Helper()
 		h := rig.New(t).Configure(rig.MainJob, lines)
-		write(t, h.Dir+"/jaas.conf", `Client { Other required; }; KafkaClient { PlainLoginModule required username="me" password="`+secret+`"; };`)
+		rig.Write(t, h.Dir+"/jaas.conf", `Client { Other required; }; KafkaClient { PlainLoginModule required username="me" password="`+secret+`"; };`)
 		outcome(t, h, []string{"check", "-f", h.Config, flag}, ok, wanted)
 	}
 	listener := source + "type = avro\n" + source + "bind = 127.0.0.1\n" + source + "port = 0\n" + source + "ssl = true"

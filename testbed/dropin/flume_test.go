@@ -38,15 +38,13 @@ a1.channels.c1.keep-alive = 1
 // rolling returns the keys of a sink that writes to a folder of its name.
 func rolling(t *testing.T, h *rig.Host, name, from string) string {
 	rig.Must(t, os.MkdirAll(h.Out+"/"+name, 0o755))
-	return strings.ReplaceAll("@type = file_roll\n@sink.rollInterval = 0\n@channel = "+from+"\n@sink.directory = "+h.Out+"/"+name+"\n", "@", "a1.sinks."+name+".")
+	return rig.Keys("sinks."+name, "type = file_roll", "sink.rollInterval = 0", "channel = "+from, "sink.directory = "+h.Out+"/"+name)
 }
 
 func written(t *testing.T, h *rig.Host, folder string) (lines []string) {
 	files, _ := filepath.Glob(h.Out + "/" + folder + "/[^._]*")
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		rig.Must(t, err)
-		lines = append(lines, strings.Fields(string(text))...)
+		lines = append(lines, strings.Fields(rig.Read(t, file))...)
 	}
 	slices.Sort(lines)
 	return lines
@@ -69,9 +67,7 @@ func wantLines(t *testing.T, got, want []string) {
 }
 
 func startFlume(t *testing.T, h *rig.Host) *bed.FlumeAgent {
-	text, err := os.ReadFile(h.Config)
-	rig.Must(t, err)
-	return bed.ApacheFlume(t).Start(string(text))
+	return bed.ApacheFlume(t).Start(rig.Read(t, h.Config))
 }
 
 func TestTakingTurnsOnALog(t *testing.T) {
@@ -150,8 +146,8 @@ func TestKafkaChannelWithFlume(t *testing.T) {
 		h := rig.New(t)
 		config := tailing + rolling(t, h, "k1", "c2") + sink + "sink.serializer = header_and_text\n" + source + "headers.f1.from = " + name + "\na1.channels = c1 c2\n"
 		for c, topic := range map[string]string{"c1": writes, "c2": reads} {
-			config += strings.ReplaceAll("@type = org.apache.flume.channel.kafka.KafkaChannel\n@kafka.bootstrap.servers = "+broker.Address+
-				"\n@kafka.topic = "+topic+"\n@kafka.consumer.group.id = "+topic+"\n", "@", "a1.channels."+c+".")
+			config += rig.Keys("channels."+c, "type = org.apache.flume.channel.kafka.KafkaChannel",
+				"kafka.bootstrap.servers = "+broker.Address, "kafka.topic = "+topic, "kafka.consumer.group.id = "+topic)
 		}
 		log(h, numbered(name, 0, 100))
 		return h.Configure(config, sink+"sink.rollInterval = 1")

@@ -28,7 +28,7 @@ func positionsOf(h *rig.Host) string {
 func TestPositionsAreWrittenBack(t *testing.T) {
 	const foreign = `{"inode":1,"pos":2,"file":"/another/source.log"}`
 	h := rig.New(t).Configure(rig.MainJob, withPositionFile)
-	write(t, h.Dir+"/position.json", "["+foreign+"]")
+	rig.Write(t, h.Dir+"/position.json", "["+foreign+"]")
 	h.Log("app.log", 10)
 	h.Once()
 	rig.Must(t, os.Rename(h.Path("app.log"), h.Path("app.log.1")))
@@ -72,11 +72,11 @@ func TestReturnAfterFlumeWentOn(t *testing.T) {
 	sent := strings.Repeat(`{"Flume":"sent this"}`+"\n", 30)
 	h.Append("app.log", sent)
 	h.Append("app.new", sent)
-	write(t, h.Dir+"/position.json", "["+atEnd(t, h.Path("app.log"))+","+atEnd(t, h.Path("app.new"))+"]")
+	rig.Write(t, h.Dir+"/position.json", "["+atEnd(t, h.Path("app.log"))+","+atEnd(t, h.Path("app.new"))+"]")
 	h.Log("app.log", 10)
 	h.Log("app.new", 10)
 	h.Once()
-	write(t, h.Dir+"/position.json", "["+early+"]") // a position never moves back
+	rig.Write(t, h.Dir+"/position.json", "["+early+"]") // a position never moves back
 	h.Once()
 	h.Check(h.Out)
 }

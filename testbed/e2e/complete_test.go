@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -40,16 +39,24 @@ func comingNight() night {
 func (n night) keys() string       { return markers + "a1.sinks.k1.hdfs.timeZone = " + n.zone.String() }
 func (n night) day(ago int) string { return n.midnight.AddDate(0, 0, -ago).Format(time.DateOnly) }
 
+func awaitWriters(t *testing.T, root string, count int) {
+	t.Helper()
+	rig.Eventually(t, "writers to register", func() bool { found, _ := filepath.Glob(root + "/_millrace/*/writers/*@*"); return len(found) >= count })
+}
+
 // backdate makes it look as if the root's first writer had registered three days ago.
 func backdate(t *testing.T, root string) {
 	layouts, _ := filepath.Glob(root + "/_millrace/*/layout.json")
-	text := regexp.MustCompile(`"since":"[^"]*"`).ReplaceAllString(read(t, layouts[0]), `"since":"`+time.Now().AddDate(0, 0, -3).Format(time.RFC3339)+`"`)
-	rig.Must(t, os.WriteFile(layouts[0], []byte(text), 0o644))
+	text := regexp.MustCompile(`"since":"[^"]*"`).ReplaceAllString(rig.Read(t, layouts[0]), `"since":"`+time.Now().AddDate(0, 0, -3).Format(time.RFC3339)+`"`)
+	rig.Write(t, layouts[0], text)
 }
 
+// status returns a command's exit status, or -1 if it did not run to its end.
 func status(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
+	} else if err != nil {
+		return -1
 	}
 	return 0
 }
@@ -80,23 +87,7 @@ func acrossMidnight(t *testing.T, n night, root string, hosts [3]*rig.Host, dead
 	write(hosts[0], -1, n.midnight.AddDate(0, 0, 6)) // a wrong clock closes nothing
 	marked := func() bool { _, err := os.Stat(root + "/" + ending + "/_SUCCESS"); return err == nil }
 
-	done := make(chan struct{})
-	var background sync.WaitGroup
-	stop := sync.OnceFunc(func() { close(done); background.Wait() })
-	defer stop()
-	every := func(pause time.Duration, do func(int)) {
-		background.Go(func() {
-			for i := 0; ; i++ {
-				select {
-				case <-done:
-					return
-				case <-time.After(pause):
-					do(i)
-				}
-			}
-		})
-	}
-	every(10*time.Millisecond, func(i int) { write(hosts[i%3], i, time.Now()) })
+	stopWriting := rig.Repeat(t, 10*time.Millisecond, func(i int) { write(hosts[i%3], i, time.Now()) })
 	checkMarked := func(int) {
 		if lines := 0; marked() {
 			err := workload.EachLine(root+"/"+ending, func(string, []byte) { lines++ })
@@ -105,7 +96,7 @@ func acrossMidnight(t *testing.T, n night, root string, hosts [3]*rig.Host, dead
 			}
 		}
 	}
-	every(20*time.Millisecond, checkMarked)
+	stopChecking := rig.Repeat(t, 20*time.Millisecond, checkMarked)
 
 	time.Sleep(time.Until(n.midnight.Add(-2 * time.Second)))
 	daemons[1].Signal(syscall.SIGSTOP)
@@ -122,7 +113,8 @@ func acrossMidnight(t *testing.T, n night, root string, hosts [3]*rig.Host, dead
 		out, err = hosts[0].Run("wait", "file://"+root+"/"+day, "--timeout=90s")
 		equal(t, "the status of a wait for "+day+": "+out, status(err), want)
 	}
-	stop()
+	stopWriting()
+	stopChecking()
 	equal(t, "marked", marked(), true)
 	checkMarked(0)
 	write(hosts[0], -2, n.midnight.Add(-time.Second))
@@ -142,7 +134,7 @@ func TestMarkerWaitsForEveryHost(t *testing.T) {
 		hosts[i].Configure(job(n.keys(), []string{"", fileChannel, rig.Gzip}[i])...)
 	}
 	d := hosts[0].Start()
-	rig.Eventually(t, "a registration", func() bool { found, _ := filepath.Glob(root + "/_millrace/*/writers/*@*"); return found != nil })
+	awaitWriters(t, root, 1)
 	d.Stop()
 	backdate(t, root)
 
@@ -229,9 +221,9 @@ func TestAudit(t *testing.T) {
 
 	files, _ := filepath.Glob(h.Out + "/" + folder + "/Flume*")
 	rig.Must(t, os.Remove(files[0]))
-	rig.Must(t, os.WriteFile(files[1], []byte(strings.Replace(read(t, files[1]), "orders", "ORDERS", 1)), 0o644))
+	rig.Write(t, files[1], strings.Replace(rig.Read(t, files[1]), "orders", "ORDERS", 1))
 	rig.Must(t, os.Truncate(files[2], 10))
-	rig.Must(t, os.WriteFile(h.Out+"/"+folder+"/stranger\x1b[2J", []byte("x"), 0o644))
+	rig.Write(t, h.Out+"/"+folder+"/stranger\x1b[2J", "x")
 	rig.Must(t, os.RemoveAll(h.Out+"/_undated"))
 	out, err = h.Run("audit", "out")
 	equal(t, "status", status(err), 2)
@@ -277,7 +269,7 @@ func TestCompact(t *testing.T) {
 	out, err := h.Run("compact", "out")
 	rig.Must(t, err)
 	rig.Contains(t, out, "_undated: 1 files, now 1 (not complete)")
-	equal(t, "the marker", read(t, marker), "")
+	equal(t, "the marker", rig.Read(t, marker), "")
 }
 
 func TestTargetFileSize(t *testing.T) {
@@ -288,7 +280,7 @@ func TestTargetFileSize(t *testing.T) {
 	h.Once()
 	files := rig.Files(t, h.Out)
 	for _, name := range files[:len(files)-1] {
-		if size := len(read(t, h.Out+"/"+name)); size < target*95/100 || size > target*105/100 || len(files) < 5 {
+		if size := len(rig.Read(t, h.Out+"/"+name)); size < target*95/100 || size > target*105/100 || len(files) < 5 {
 			t.Errorf("%s of %d files has %d bytes", name, len(files), size)
 		}
 	}

@@ -46,9 +46,7 @@ func newFakeKafka(t *testing.T) fakeKafka {
 }
 
 func (k fakeKafka) configure(name string, keys ...string) *rig.Host {
-	shipped := strings.NewReplacer("kafka1:9092,kafka2:9092", k.ListenAddrs()[0], "/var/log/shop", "@IN@",
-		"hdfs://namenode:8020/origin_data/shop/log", "@OUT@").Replace(read(k.t, "../../conf/"+name))
-	return rig.New(k.t).Configure(append([]string{shipped}, keys...)...)
+	return rig.New(k.t).Configure(append([]string{rig.Shipped(name, "kafka1:9092,kafka2:9092", k.ListenAddrs()[0])}, keys...)...)
 }
 
 func (k fakeKafka) logHost(keys ...string) *rig.Host {
@@ -270,7 +268,7 @@ func storedBooksOpen(t *testing.T, k fakeKafka) {
 	c := k.collector("a1.sinks.k1.hdfs.successMarker = true")
 	rig.Must(t, os.CopyFS(c.Out, os.DirFS("testdata/books-v1")))
 	manifest := c.Out + "/_millrace/manifests/saved/parcel"
-	rig.Must(t, os.WriteFile(manifest, []byte(strings.ReplaceAll(read(t, manifest), "/saved/root", c.Out)), 0o644))
+	rig.Write(t, manifest, strings.ReplaceAll(rig.Read(t, manifest), "/saved/root", c.Out))
 	k.commit(0, "file://"+manifest)
 	c.Once()
 

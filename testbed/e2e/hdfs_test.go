@@ -3,10 +3,12 @@
 package e2e
 
 import (
-	"os"
+	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -47,21 +49,7 @@ func (h onCluster) check(others ...*rig.Book) {
 
 // keepLogging writes lines until the result is called.
 func (h onCluster) keepLogging() (stop func()) {
-	done := make(chan struct{})
-	var writing sync.WaitGroup
-	writing.Go(func() {
-		for tick := time.Tick(20 * time.Millisecond); ; {
-			h.Log("app.log", 50)
-			select {
-			case <-done:
-				return
-			case <-tick:
-			}
-		}
-	})
-	stop = sync.OnceFunc(func() { close(done); writing.Wait() })
-	h.t.Cleanup(stop)
-	return stop
+	return rig.Repeat(h.t, 20*time.Millisecond, func(int) { h.Log("app.log", 50) })
 }
 
 // underLoad runs an agent while lines are written and disturb does its worst, then checks the outcome.
@@ -95,7 +83,7 @@ func TestOnHDFS(t *testing.T) {
 
 	t.Run("H1 H3 the shipped example, killed 20 times", func(t *testing.T) {
 		h := plain(t)
-		h.Configure(strings.NewReplacer("/var/log/shop", "@IN@", "hdfs://namenode:8020/origin_data/shop/log", "@OUT@").Replace(read(t, "../../conf/logs-to-hdfs.conf")))
+		h.Configure(rig.Shipped("logs-to-hdfs.conf"))
 		foreign := h.root + "/2024-03-05/.FlumeData.1.another-writer.tmp"
 		h.FS("-mkdir", h.root+"/2024-03-05")
 		h.FS("-chmod", "777", h.root+"/2024-03-05")
@@ -108,10 +96,25 @@ func TestOnHDFS(t *testing.T) {
 
 	t.Run("H2 calls cut off, files rolled in mid-batch, kills", func(t *testing.T) {
 		c := bed.HDFS(t)
-		proxy := cuttingProxy(t, strings.TrimPrefix(c.URL, "hdfs://"), 20)
-		h := hostOn(t, c, "hdfs://"+proxy.address, "a1.sinks.k1.hdfs.rollCount = 1111")
+		var cuts atomic.Int64
+		// One answer in twenty is dropped with its connection: the call has taken effect, and its caller sees an error.
+		proxy, err := rig.NewProxy(strings.TrimPrefix(c.URL, "hdfs://"), rig.Copy, func(to io.Writer, from io.Reader) {
+			for answer := make([]byte, 64<<10); ; {
+				n, err := from.Read(answer)
+				if err != nil {
+					return
+				} else if rand.IntN(20) == 0 {
+					cuts.Add(1)
+					return
+				}
+				_, _ = to.Write(answer[:n])
+			}
+		})
+		rig.Must(t, err)
+		t.Cleanup(proxy.Close)
+		h := hostOn(t, c, "hdfs://"+proxy.Address, "a1.sinks.k1.hdfs.rollCount = 1111")
 		killWhileWriting(t, h.Host, 5)
-		equal(t, "some calls were cut off", proxy.cuts.Load() > 3, true)
+		equal(t, "some calls were cut off", cuts.Load() > 3, true)
 		h.check()
 	})
 
@@ -186,7 +189,7 @@ func TestOnHDFS(t *testing.T) {
 
 func (h onCluster) wantThreeReplicas() {
 	h.Host.Env = append(h.Host.Env, "HADOOP_CONF_DIR="+h.Dir)
-	rig.Must(h.t, os.WriteFile(h.Dir+"/hdfs-site.xml", []byte("<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>"), 0o644))
+	rig.Write(h.t, h.Dir+"/hdfs-site.xml", "<configuration><property><name>dfs.replication</name><value>3</value></property></configuration>")
 }
 
 func (h onCluster) logAndReturn(count int) string {
@@ -266,14 +269,12 @@ func TestOnKerberos(t *testing.T) {
 	})
 }
 
-func TestBooksOnRealStores(t *testing.T) {
+func TestBooksOnHDFS(t *testing.T) {
 	t.Parallel()
-	t.Run("HDFS", func(t *testing.T) {
-		plainCluster.Lock()
-		defer plainCluster.Unlock()
-		c := bed.HDFS(t)
-		h := hostOn(t, c, c.URL)
-		compactUnderKills(t, h.Host, completeBucket(t, h.Host, rig.Gzip))
-		h.check()
-	})
+	plainCluster.Lock()
+	defer plainCluster.Unlock()
+	c := bed.HDFS(t)
+	h := hostOn(t, c, c.URL)
+	compactUnderKills(t, h.Host, completeBucket(t, h.Host, rig.Gzip))
+	h.check()
 }

@@ -16,7 +16,7 @@ import (
 
 func logs(t *testing.T, h *rig.Host) (text string) {
 	for _, name := range rig.Files(t, h.In) {
-		text += strings.ReplaceAll(read(t, h.Path(name)), "{cut short\n", "")
+		text += strings.ReplaceAll(rig.Read(t, h.Path(name)), "{cut short\n", "")
 	}
 	return text
 }
@@ -84,5 +84,5 @@ func tooLarge(t *testing.T, p pipe) {
 }
 
 func kafkaSink(name, channel, brokers, topic string) string {
-	return strings.ReplaceAll(fmt.Sprintf("K.type = kafka\nK.channel = %s\nK.kafka.bootstrap.servers = %s\nK.kafka.topic = %s\n", channel, brokers, topic), "K.", "a1.sinks."+name+".")
+	return rig.Keys("sinks."+name, "type = kafka", "channel = "+channel, "kafka.bootstrap.servers = "+brokers, "kafka.topic = "+topic)
 }

@@ -89,7 +89,7 @@ func staticReloads(t *testing.T, p pipe) {
 	for i := range 4 {
 		h.Log("app.log", 2000)
 		d.AwaitStaged(2000*i + 1)
-		c.Configure(read(t, c.Config), fmt.Sprint("a1.sinks.k1.hdfs.filePrefix = round", i), fmt.Sprint(consumerKey, "client.id = round", i))
+		c.Configure(rig.Read(t, c.Config), fmt.Sprint("a1.sinks.k1.hdfs.filePrefix = round", i), fmt.Sprint(consumerKey, "client.id = round", i))
 		d.Signal(syscall.SIGHUP)
 		rig.Eventually(t, "the new member", func() bool { return strings.Count(d.Log(), "reading partitions") > i+1 })
 	}

@@ -28,10 +28,7 @@ func newPipe(t *testing.T) pipe {
 	return pipe{b, t, b.Topic()}
 }
 
-func (p pipe) shipped(name string) string {
-	return strings.NewReplacer("kafka1:9092,kafka2:9092", p.Address, "topic_log", p.topic, "group.id = flume", "group.id = "+p.topic, "/var/log/shop", "@IN@",
-		"hdfs://namenode:8020/origin_data/shop/log", "@OUT@", "hdfs://namenode:8020/origin_data/shop/db", "@OUT@").Replace(read(p.t, "../../conf/"+name))
-}
+func (p pipe) shipped(name string) string { return rig.ShippedForKafka(name, p.Address, p.topic) }
 
 func (p pipe) logHost(keys ...string) *rig.Host {
 	return rig.New(p.t).Configure(append([]string{p.shipped("logs-to-kafka.conf")}, keys...)...)

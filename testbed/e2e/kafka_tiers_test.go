@@ -106,7 +106,7 @@ func markerThroughKafka(t *testing.T, p pipe) {
 	hosts := [3]*rig.Host{p.logHost(), p.logHost(), p.logHost()}
 	first, second := p.collector("file://"+root, nil, n.keys()), p.collector("file://"+root, nil, n.keys())
 	d := first.Start()
-	rig.Eventually(t, "a registration", func() bool { found, _ := filepath.Glob(root + "/_millrace/*/writers/*@*"); return len(found) >= 4 })
+	awaitWriters(t, root, 4)
 	d.Stop()
 	backdate(t, root)
 	collectors := []*rig.Daemon{first.Start(), second.Start()}
@@ -129,9 +129,9 @@ func retireThroughKafka(t *testing.T, p pipe) {
 	dead.AwaitMetric(1, "millrace_events_out_total", `kind="channel"`)
 	dead.Kill()
 	c.Start()
-	rig.Eventually(t, "a registration", func() bool { found, _ := filepath.Glob(c.Out + "/_millrace/*/writers/*@*"); return len(found) >= 4 })
+	awaitWriters(t, c.Out, 4)
 	folder := logNow(c, 1)
-	p.produce(read(t, c.Path("app.log"))) // by a producer that is not millrace
+	p.produce(rig.Read(t, c.Path("app.log"))) // by a producer that is not millrace
 
 	var name string
 	rig.Eventually(t, "the dead host to be named", func() bool {

@@ -46,11 +46,11 @@ func TestS7BadConfigLeavesEverythingAsItWas(t *testing.T) {
 	h := host(t, rollFast)
 	h.Log("app.log", 100)
 	backlog(t, h)
-	before := read(t, h.State+"/ledger")
+	before := rig.Read(t, h.State+"/ledger")
 	out, err := h.Configure(job(fileChannel, broken)...).TryOnce()
 	equal(t, "refused", err != nil, true)
 	rig.Contains(t, out, h.Config+":20: error: a1.sinks.k1.hdfs.rollSize", "comment on a line of its own")
-	equal(t, "ledger untouched", read(t, h.State+"/ledger") == before, true)
+	equal(t, "ledger untouched", rig.Read(t, h.State+"/ledger") == before, true)
 
 	d := h.Configure(job(fileChannel, rollFast)...).Start()
 	h.Configure(job(fileChannel, broken)...) // noticed without a signal
@@ -94,26 +94,16 @@ func TestHundredReloadsUnderLoad(t *testing.T) {
 		}
 		h := host(t).Configure(config(0)...)
 		d := h.Start("--no-reload-conf")
-		stop, stopped := make(chan struct{}), make(chan struct{})
-		go func() {
-			defer close(stopped)
-			for {
-				h.Log("app.log", 50)
-				h.Append("web.log", fmt.Sprintf(`{"ts":%d}`+"\n", rig.Midnight))
-				select {
-				case <-stop:
-					return
-				case <-time.After(2 * time.Millisecond):
-				}
-			}
-		}()
+		stop := rig.Repeat(t, 2*time.Millisecond, func(int) {
+			h.Log("app.log", 50)
+			h.Append("web.log", fmt.Sprintf(`{"ts":%d}`+"\n", rig.Midnight))
+		})
 		for i := 1; i <= 100; i++ {
 			h.Configure(config(i)...)
 			d.Signal(syscall.SIGHUP)
 			d.AwaitMetric(i, "millrace_config_reloads_total")
 		}
-		close(stop)
-		<-stopped
+		stop()
 		rig.Eventually(t, "both flows to catch up", func() bool {
 			return d.Metric("millrace_events_in_total", `kind="source"`) == h.Count()+h.Count()/50 &&
 				d.Metric("millrace_events_pending", `kind="channel"`) == 0
@@ -200,7 +190,7 @@ func TestQuickStart(t *testing.T) {
 	}
 	tables, _, _ := strings.Cut(run(), "Read 15 events")
 	rig.Contains(t, tables, "./out/2024-03-05       7", "./out/2024-03-06       5", "invalid_json")
-	rig.Contains(t, read(t, "../../README.md"), tables)
+	rig.Contains(t, rig.Read(t, "../../README.md"), tables)
 	rig.Contains(t, run(), "Read 0 events")
 	rig.Must(t, os.RemoveAll(h.Out))
 	rig.Contains(t, run(), "12 delivered")

@@ -81,7 +81,7 @@ func TestT16Multiline(t *testing.T) {
 
 	records := map[string]bool{}
 	for _, file := range rig.Files(t, h.Out) {
-		records[strings.SplitN(file, ".", 2)[0]+" "+read(t, h.Out+"/"+file)] = true
+		records[strings.SplitN(file, ".", 2)[0]+" "+rig.Read(t, h.Out+"/"+file)] = true
 	}
 	for _, want := range []string{"at0 " + one, "at8 2 Exception\n  at a\n\n  at b\n", "at37 " + three, "at52 4 cut\n  at d\n", "at0   at e\n", "at7 5 next\n"} {
 		if !records[want] || len(records) != 6 {
@@ -103,7 +103,7 @@ func TestT17AsPeopleSaveFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := host(t, "a1.sources.r1.inputCharset = "+charset)
 			// 上 and ਊ hold the byte of a newline in UTF-16.
-			text := save(h.Lines(scaled(20_000)) + h.Expect("2024-03-06", fmt.Sprintf(`{"a":"上一%s","ts":%d}`, map[bool]string{true: "ਊĀ"}[charset != "GBK"], rig.Midnight)))
+			text := save(h.Lines(rig.Scaled(20_000)) + h.Expect("2024-03-06", fmt.Sprintf(`{"a":"上一%s","ts":%d}`, map[bool]string{true: "ਊĀ"}[charset != "GBK"], rig.Midnight)))
 			cut := len(text)/2 | 1 // in mid-character, perhaps
 			h.Append("app.log", text[:cut])
 			d := h.Start()
@@ -144,7 +144,7 @@ func TestGoesOnFromFlumesPositions(t *testing.T) {
 	rename(t, h, "app.log", "app.log.1") // after Flume stopped
 	h.Log("app.log", 5)
 
-	rig.Must(t, os.WriteFile(h.Dir+"/position.json", []byte(`[{"inode":1,`), 0o644))
+	rig.Write(t, h.Dir+"/position.json", `[{"inode":1,`)
 	out, _ := h.TryOnce()
 	rig.Contains(t, out, "cannot go on from Flume's positions", "move it away")
 	rig.Must(t, os.WriteFile(h.Dir+"/position.json", fmt.Appendf(nil, `[{"inode":%d,"pos":%d,"file":%q}]`,

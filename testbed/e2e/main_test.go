@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"os"
 	"strings"
@@ -61,27 +60,12 @@ func rename(t *testing.T, h *rig.Host, from, to string) {
 	rig.Must(t, os.Rename(h.Path(from), h.Path(to)))
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	rig.Must(t, err)
-	return string(text)
-}
-
-func gzipped(text string) string {
-	var packed strings.Builder
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return packed.String()
-}
-
 // compress does what gzip does to a file.
 func compress(t *testing.T, h *rig.Host, name string) {
 	t.Helper()
 	info, err := os.Stat(h.Path(name))
 	rig.Must(t, err)
-	h.Append(name+".gz", gzipped(read(t, h.Path(name))))
+	h.Append(name+".gz", rig.Gzipped(rig.Read(t, h.Path(name))))
 	rig.Must(t, os.Chtimes(h.Path(name+".gz"), info.ModTime(), info.ModTime()))
 	rig.Must(t, os.Remove(h.Path(name)))
 }

@@ -40,7 +40,7 @@ func TestT1Rename(t *testing.T) {
 
 func TestSeveralRotationsWithCompressionWhileStopped(t *testing.T) {
 	eachPattern(t, func(t *testing.T, h *rig.Host) {
-		h.Append("app.log.9.gz", gzipped(`{"older than":"the first start"}`+"\n"))
+		h.Append("app.log.9.gz", rig.Gzipped(`{"older than":"the first start"}`+"\n"))
 		h.Log("app.log", 100)
 		h.Once()
 		for _, name := range []string{"app.log.3", "app.log.2", "app.log.1"} {
@@ -61,8 +61,8 @@ func TestT2CopyTruncate(t *testing.T) {
 	eachPattern(t, func(t *testing.T, h *rig.Host) {
 		rotate := func(to string) {
 			h.Log("app.log", 7)
-			h.Append(to, read(t, h.Path("app.log")))
-			size := len(read(t, h.Path("app.log")))
+			h.Append(to, rig.Read(t, h.Path("app.log")))
+			size := len(rig.Read(t, h.Path("app.log")))
 			rig.Must(t, os.Truncate(h.Path("app.log"), 0))
 			h.Log("app.log", size/40) // past the old offset
 		}
@@ -86,7 +86,7 @@ func TestT2CopyTruncate(t *testing.T) {
 func TestT2SlowCopyIsNotReadTwice(t *testing.T) {
 	h := host(t)
 	h.Log("app.log", 100)
-	h.Append("app.log.1", read(t, h.Path("app.log")))
+	h.Append("app.log.1", rig.Read(t, h.Path("app.log")))
 	h.Log("app.log", 3) // too late for the copy
 	d := h.Start()
 	d.AwaitStaged(103)
@@ -103,7 +103,7 @@ func TestT2TruncationWithoutACopyIsAGap(t *testing.T) {
 	h.Log("app.log", 100)
 	d := h.Start()
 	d.AwaitStaged(100)
-	rig.Must(t, os.WriteFile(h.Path("app.log"), []byte(h.Lines(200)), 0o644))
+	rig.Write(t, h.Path("app.log"), h.Lines(200))
 	d.AwaitMetric(1, "millrace_gaps_total")
 	d.AwaitLog("possible gap")
 	rig.Contains(t, d.Log(), h.Path("app.log"))
@@ -133,7 +133,7 @@ func TestT4ReusedInode(t *testing.T) {
 	// A link keeps the number for the new file, which a file system would only usually hand out again.
 	rig.Must(t, os.Link(h.Path("app.log"), h.Dir+"/inode"))
 	rig.Must(t, os.Remove(h.Path("app.log")))
-	rig.Must(t, os.WriteFile(h.Dir+"/inode", []byte(h.Lines(50)), 0o644))
+	rig.Write(t, h.Dir+"/inode", h.Lines(50))
 	rig.Must(t, os.Rename(h.Dir+"/inode", h.Path("app.log")))
 	h.Once()
 	h.Check(h.Out)
@@ -174,7 +174,7 @@ func TestT10DeletedFilesAreDrained(t *testing.T) {
 	for i := range 50 {
 		name := fmt.Sprintf("app.%d.log", i)
 		h.Log(name, 100)
-		held += len(read(t, h.Path(name)))
+		held += len(rig.Read(t, h.Path(name)))
 		rig.Eventually(t, "the file to be opened", func() bool { return strings.Contains(descriptors(t, d), h.Path(name)) })
 		rig.Must(t, os.Remove(h.Path(name)))
 	}
@@ -205,7 +205,7 @@ func TestT11FastRotation(t *testing.T) {
 	release := blockStore(t, h)
 	d := h.Start()
 	for i := range 500 {
-		h.Log("app.log", scaled(2000))
+		h.Log("app.log", rig.Scaled(2000))
 		rename(t, h, "app.log", fmt.Sprintf("app.log.%d", i))
 	}
 	release()
@@ -249,7 +249,7 @@ func TestT13Symlinks(t *testing.T) {
 func TestT14ManyFiles(t *testing.T) {
 	h := host(t)
 	h.Wrapper = []string{"prlimit", "--nofile=256"}
-	files := scaled(50_000)
+	files := rig.Scaled(50_000)
 	for i := range files {
 		h.Log(fmt.Sprintf("app.%d.log", i), 1)
 	}
@@ -290,14 +290,14 @@ func TestRecursiveGlob(t *testing.T) {
 func TestGzipIsReadOnlyOnRequest(t *testing.T) {
 	h := host(t)
 	h.Log("app.log", 5)
-	h.Append("app.log.1.gz", gzipped(h.Lines(20_000)))
+	h.Append("app.log.1.gz", rig.Gzipped(h.Lines(20_000)))
 	h.Append("app.log.2.bz2", "BZh91AY&SY\n")
 	rig.Contains(t, h.Once(), "5 delivered, 0 filtered, 0 rejected")
-	h.Append("app.dropped-in.gz", gzipped(h.Lines(7))+gzipped(strings.TrimSuffix(h.Lines(7), "\n")))
+	h.Append("app.dropped-in.gz", rig.Gzipped(h.Lines(7))+rig.Gzipped(strings.TrimSuffix(h.Lines(7), "\n")))
 	rig.Contains(t, h.Once(), "Read 0 events", "backfillGzip")
 
 	h.Configure(job("a1.sources.r1.backfillGzip = true")...)
-	h.Append("app.log.gz", gzipped(read(t, h.Path("app.log")))) // gzip -k
+	h.Append("app.log.gz", rig.Gzipped(rig.Read(t, h.Path("app.log")))) // gzip -k
 	h.Once()
 	h.Once()
 	h.Check(h.Out)
@@ -305,7 +305,7 @@ func TestGzipIsReadOnlyOnRequest(t *testing.T) {
 
 func TestDamagedGzipGivesWhatItCanAndAGap(t *testing.T) {
 	h := host(t, "a1.sources.r1.backfillGzip = true")
-	h.Append("app.log.gz", gzipped(h.Lines(100))+gzipped("cut short\n")[:12])
+	h.Append("app.log.gz", rig.Gzipped(h.Lines(100))+rig.Gzipped("cut short\n")[:12])
 	rig.Contains(t, h.Once(), "cut short or damaged")
 	h.Check(h.Out)
 }
@@ -320,14 +320,6 @@ func descriptors(t *testing.T, d *rig.Daemon) (targets string) {
 	return targets
 }
 
-// scaled shrinks an input for -short, which is how the race detector runs.
-func scaled(n int) int {
-	if testing.Short() {
-		return n / 20
-	}
-	return n
-}
-
 // smallInMemory checks a bound that an agent which held its input would be far above.
 func smallInMemory(t *testing.T, d *rig.Daemon) {
 	t.Helper()
@@ -335,7 +327,7 @@ func smallInMemory(t *testing.T, d *rig.Daemon) {
 	if rig.Race {
 		limit *= 6
 	}
-	_, status, _ := strings.Cut(read(t, fmt.Sprintf("/proc/%d/status", d.PID)), "VmHWM:")
+	_, status, _ := strings.Cut(rig.Read(t, fmt.Sprintf("/proc/%d/status", d.PID)), "VmHWM:")
 	var peak int
 	if _, err := fmt.Sscan(status, &peak); err != nil || peak > limit {
 		t.Errorf("the peak memory was %d KiB (%v)", peak, err)

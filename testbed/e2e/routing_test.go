@@ -12,11 +12,7 @@ import (
 
 // sinkTo configures a sink that writes the days of a channel under a folder of the host.
 func sinkTo(name, channel, folder string) string {
-	return strings.NewReplacer("K", "a1.sinks."+name, "CHANNEL", channel, "FOLDER", folder).Replace(`K.type = hdfs
-		K.channel = CHANNEL
-		K.hdfs.path = ./FOLDER/%Y-%m-%d
-		K.hdfs.timeZone = Asia/Shanghai
-		K.hdfs.fileType = DataStream`)
+	return rig.Keys("sinks."+name, "type = hdfs", "channel = "+channel, "hdfs.path = ./"+folder+"/%Y-%m-%d", "hdfs.timeZone = Asia/Shanghai", "hdfs.fileType = DataStream")
 }
 
 const secondChannel = "a1.channels = c1 c2\na1.sinks = k1 k2\na1.sources.r1.channels = c1 c2\n"
@@ -88,7 +84,7 @@ func TestRollKeys(t *testing.T) {
 	t.Parallel()
 	sizes := func(t *testing.T, h *rig.Host) (lines []int) {
 		for _, file := range rig.Files(t, h.Out) {
-			lines = append(lines, strings.Count(read(t, h.Out+"/"+file), "\n"))
+			lines = append(lines, strings.Count(rig.Read(t, h.Out+"/"+file), "\n"))
 		}
 		return lines
 	}

@@ -47,7 +47,7 @@ func TestS3Outage(t *testing.T) {
 	said += d.Log()
 	rig.Must(t, filepath.WalkDir(h.State, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			said += read(t, path)
+			said += rig.Read(t, path)
 		}
 		return err
 	}))

@@ -37,23 +37,14 @@ func TestS1StalledSink(t *testing.T) {
 
 // killWhileWriting kills the agent at random moments while its log grows and rotates.
 func killWhileWriting(t *testing.T, h *rig.Host, kills int) {
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for i := 1; ; i++ {
-			text := h.Lines(100) + "{cut short\n"
-			h.Append("app.log", text[:1000])
-			h.Append("app.log", text[1000:])
-			if i%200 == 0 {
-				rename(t, h, "app.log", fmt.Sprintf("app.log.%d", i))
-			}
-			select {
-			case <-stop:
-				return
-			case <-time.After(10 * time.Millisecond):
-			}
+	stop := rig.Repeat(t, 10*time.Millisecond, func(round int) {
+		text := h.Lines(100) + "{cut short\n"
+		h.Append("app.log", text[:1000])
+		h.Append("app.log", text[1000:])
+		if round%200 == 199 {
+			rename(t, h, "app.log", fmt.Sprintf("app.log.%d", round))
 		}
-	}()
+	})
 	seed := rand.Uint64()
 	t.Logf("seed %d", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -63,8 +54,7 @@ func killWhileWriting(t *testing.T, h *rig.Host, kills int) {
 		time.Sleep(time.Duration([]int{0, 950, 1950}[random.IntN(3)]+random.IntN(150)) * time.Millisecond)
 		d.Kill()
 	}
-	close(stop)
-	<-stopped
+	stop()
 	h.Once()
 	equal(t, "rejects", len(rejects(t, h)), h.Count()/100)
 }
@@ -83,7 +73,7 @@ func TestS2DamagedLedgerIsNotAFirstStart(t *testing.T) {
 	h.Log("app.log", 10)
 	h.Once()
 	path := h.State + "/ledger"
-	sound := read(t, path)
+	sound := rig.Read(t, path)
 	for _, damage := range []func() error{
 		func() error { return os.Truncate(path, 0) },
 		func() error { return os.Truncate(path, int64(len(sound)-1)) },
@@ -94,7 +84,7 @@ func TestS2DamagedLedgerIsNotAFirstStart(t *testing.T) {
 		out, err := h.TryOnce()
 		equal(t, "refused", err != nil, true)
 		rig.Contains(t, out, path, "damaged", "Move the whole state directory aside")
-		rig.Must(t, os.WriteFile(path, []byte(sound), 0o600))
+		rig.Write(t, path, sound)
 	}
 	h.Once()
 	h.Check(h.Out)
@@ -139,9 +129,9 @@ func TestS4DamagedSegments(t *testing.T) {
 	backlog(t, h, "a1.channels.c1.maxFileSize = 500000")
 	segments, _ := filepath.Glob(h.State + "/channel-c1/*.events")
 
-	flipped, removed, cut := read(t, segments[1]), read(t, segments[3]), read(t, segments[len(segments)-1])
+	flipped, removed, cut := rig.Read(t, segments[1]), rig.Read(t, segments[3]), rig.Read(t, segments[len(segments)-1])
 	at := strings.Index(flipped[len(flipped)/2:], "xxxx") + len(flipped)/2
-	rig.Must(t, os.WriteFile(segments[1], []byte(flipped[:at]+"y"+flipped[at+1:]), 0o600))
+	rig.Write(t, segments[1], flipped[:at]+"y"+flipped[at+1:])
 	rig.Must(t, os.Remove(segments[3]))
 	rig.Must(t, os.Truncate(segments[len(segments)-1], int64(len(cut)-1500)))
 	lost := 0
@@ -165,7 +155,7 @@ func TestS4DamagedSegments(t *testing.T) {
 func TestS5LargeBacklog(t *testing.T) {
 	h := host(t)
 	chunk := strings.Repeat(fmt.Sprintf(`{"a":"%s","ts":%d}`+"\n", strings.Repeat("x", 1000), rig.Midnight), 1000)
-	chunks := scaled(1000) // ten times the memory that the agent may use
+	chunks := rig.Scaled(1000) // ten times the memory that the agent may use
 	for range chunks {
 		h.Append("app.log", chunk)
 	}
@@ -180,7 +170,7 @@ func TestS5LargeBacklog(t *testing.T) {
 func TestFileChannelKeys(t *testing.T) {
 	h := host(t, fileChannel, "a1.channels.c1.dataDirs = @DIR@/d1, @DIR@/d2", "a1.channels.c1.capacity = 100", "a1.channels.c1.maxFileSize = 1")
 	rig.Must(t, os.Mkdir(h.Dir+"/d1", 0o755))
-	rig.Must(t, os.WriteFile(h.Dir+"/d1/log-1", []byte("Flume's"), 0o644))
+	rig.Write(t, h.Dir+"/d1/log-1", "Flume's")
 	h.Log("app.log", 50_000)
 	out, _ := h.TryOnce()
 	rig.Contains(t, out, "still holds Flume's own data", "Drain it first")
@@ -238,7 +228,7 @@ func TestDefaultStateDirectory(t *testing.T) {
 	rig.Contains(t, run(h.Config), "10 delivered", h.Dir+"/.local/state/millrace/a1-")
 
 	copied := h.Dir + "/copy.conf"
-	rig.Must(t, os.WriteFile(copied, []byte(read(t, h.Config)), 0o644))
+	rig.Write(t, copied, rig.Read(t, h.Config))
 	rig.Contains(t, run(copied), "has already read these inputs", "--state-dir")
 	rig.Must(t, os.Remove(h.Config))
 	h.Log("app.log", 1)

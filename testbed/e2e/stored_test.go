@@ -14,7 +14,7 @@ import (
 func TestStoredStateOpens(t *testing.T) {
 	h := host(t, fileChannel, rig.Gzip, "a1.sources.r1.rejects.maxAge = 36500d")
 	rig.Must(t, os.CopyFS(h.State, os.DirFS("testdata/state-v1/state")))
-	log := read(t, "testdata/state-v1/app.log")
+	log := rig.Read(t, "testdata/state-v1/app.log")
 	for line := range strings.Lines(log) {
 		if strings.HasSuffix(line, "}\n") {
 			h.Expect("2024-03-06", strings.TrimSuffix(line, "\n"))

@@ -62,46 +62,35 @@ func queryWhileWriting(t *testing.T, spark, duck *bed.Engine) {
 
 	// Beside the uploads that a query happens to meet, each table has one that was cut short.
 	cut := filepath.Join(h.Dir, "cut")
-	rig.Must(t, os.WriteFile(cut, []byte("PAR1 and no more"), 0o644))
+	rig.Write(t, cut, "PAR1 and no more")
 	for _, table := range []string{"text", "columns"} {
 		c.FS("-put", cut, dir+"/"+table+"/dt=2024-03-06/.FlumeData.1.gz.abc.tmp")
 		spark.Query("MSCK REPAIR TABLE " + table)
 	}
 
 	d := h.Start()
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(50 * time.Millisecond):
-				h.Append("app.log", shop(written, 50))
-				written += 50
-			}
-		}
-	}()
-	func() {
-		defer func() { close(stop); <-stopped }()
-		seen := map[string]int{}
-		for grown := 0; grown < 8; {
-			for table, id := range map[string]string{"text": "get_json_object(line, '$.id')", "columns": "id"} {
-				spark.Query("REFRESH TABLE " + table)
-				all, distinct, _ := strings.Cut(spark.Query(fmt.Sprintf("SELECT count(*), count(DISTINCT %s) FROM %s", id, table)), "|")
-				count, _ := strconv.Atoi(all)
-				if all != distinct || count < seen[table] {
-					t.Fatalf("%s has %s rows with %s IDs, after %d", table, all, distinct, seen[table])
-				} else if count > seen[table] {
-					if grown++; grown == 4 {
-						d.Kill()
-						d = h.Start()
-					}
+	stop := rig.Repeat(t, 50*time.Millisecond, func(int) {
+		h.Append("app.log", shop(written, 50))
+		written += 50
+	})
+	seen := map[string]int{}
+	for grown := 0; grown < 8; {
+		for table, id := range map[string]string{"text": "get_json_object(line, '$.id')", "columns": "id"} {
+			spark.Query("REFRESH TABLE " + table)
+			all, distinct, _ := strings.Cut(spark.Query(fmt.Sprintf("SELECT count(*), count(DISTINCT %s) FROM %s", id, table)), "|")
+			count, _ := strconv.Atoi(all)
+			if all != distinct || count < seen[table] {
+				t.Fatalf("%s has %s rows with %s IDs, after %d", table, all, distinct, seen[table])
+			} else if count > seen[table] {
+				if grown++; grown == 4 {
+					d.Kill()
+					d = h.Start()
 				}
-				seen[table] = count
 			}
+			seen[table] = count
 		}
-	}()
+	}
+	stop()
 	d.Stop()
 	h.Once()
 
@@ -166,7 +155,7 @@ func readEveryType(t *testing.T, spark, duck *bed.Engine) {
 func mergeFiles(t *testing.T, dir string) {
 	var inputs []parquet.File
 	for _, name := range rig.Files(t, dir) {
-		data := read(t, filepath.Join(dir, name))
+		data := rig.Read(t, filepath.Join(dir, name))
 		inputs = append(inputs, parquet.File{Name: name, ReaderAt: strings.NewReader(data), Size: int64(len(data))})
 		rig.Must(t, os.Remove(filepath.Join(dir, name)))
 	}

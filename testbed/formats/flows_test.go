@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -76,7 +75,7 @@ const zone = "Asia/Shanghai"
 func newHost(t *testing.T) *rig.Host {
 	h := rig.New(t)
 	h.Env = []string{"TZ=" + zone}
-	rig.Must(t, os.WriteFile(h.Dir+"/line.avsc", []byte(formats.LineSchema), 0o644))
+	rig.Write(t, h.Dir+"/line.avsc", formats.LineSchema)
 	return h
 }
 

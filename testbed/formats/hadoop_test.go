@@ -24,7 +24,7 @@ func TestHadoopReadsEveryFormatFromHDFS(t *testing.T) {
 	dir := cluster.TempDir()
 	h.Root = cluster.URL + dir
 	// Each file then spans HDFS blocks as well as frames and the codecs' own blocks.
-	rig.Must(t, os.WriteFile(h.Dir+"/hdfs-site.xml", []byte("<configuration><property><name>dfs.blocksize</name><value>1048576</value></property></configuration>"), 0o644))
+	rig.Write(t, h.Dir+"/hdfs-site.xml", "<configuration><property><name>dfs.blocksize</name><value>1048576</value></property></configuration>")
 	h.Env = append(h.Env, "HADOOP_CONF_DIR="+h.Dir, "HADOOP_USER_NAME=millrace")
 	cluster.FS("-put", h.Dir+"/line.avsc", dir+"/.line.avsc")
 

@@ -42,13 +42,13 @@ type topology struct{ sources, text string }
 
 func (top *topology) source(name string, each ...string) {
 	top.sources += " " + name
-	top.text += keys("sources."+name, append(each, "channels = c1")...)
+	top.text += rig.Keys("sources."+name, append(each, "channels = c1")...)
 }
 
 // to ends the configuration with an avro sink.
 func (top *topology) to(c *collector) string {
 	return "a1.sources =" + top.sources + "\na1.channels = c1\na1.sinks = k1\n" + top.text +
-		keys("channels.c1", "type = memory", "capacity = 10000", "keep-alive = 1") + avroSink(c.Addr().String()) + keys("sinks.k1", "channel = c1")
+		rig.Keys("channels.c1", "type = memory", "capacity = 10000", "keep-alive = 1") + avroSink(c.Addr().String()) + rig.Keys("sinks.k1", "channel = c1")
 }
 
 func TestRealClients(t *testing.T) {

@@ -37,7 +37,7 @@ func TestAvroRPCThroughFlume(t *testing.T) {
 	names := " = " + strings.Join(lanes, " ") + "\n"
 	farConfig, flumeConfig := rig.MainJob+"a1.sources"+names, "a1.sources"+names+"a1.channels"+names+"a1.sinks"+names
 	for _, lane := range lanes {
-		farConfig += keys("sources."+lane, ends("sources", lane, loopback, anyPort, "channels = c1")...)
+		farConfig += rig.Keys("sources."+lane, ends("sources", lane, loopback, anyPort, "channels = c1")...)
 	}
 	far := rig.New(t).Configure(farConfig)
 	d := far.Start()
@@ -45,16 +45,16 @@ func TestAvroRPCThroughFlume(t *testing.T) {
 	for _, lane := range lanes {
 		_, farPort, _ := net.SplitHostPort(addressOf(d, lane))
 		ports[lane] = flume.Port()
-		flumeConfig += keys("sources."+lane, ends("sources", lane, loopback, fmt.Sprint("port = ", ports[lane]), "channels = "+lane)...) +
-			keys("channels."+lane, "type = memory", "capacity = 1000", "keep-alive = 1") +
-			keys("sinks."+lane, ends("sinks", lane, "hostname = 127.0.0.1", "port = "+farPort, "channel = "+lane)...)
+		flumeConfig += rig.Keys("sources."+lane, ends("sources", lane, loopback, fmt.Sprint("port = ", ports[lane]), "channels = "+lane)...) +
+			rig.Keys("channels."+lane, "type = memory", "capacity = 1000", "keep-alive = 1") +
+			rig.Keys("sinks."+lane, ends("sinks", lane, "hostname = 127.0.0.1", "port = "+farPort, "channel = "+lane)...)
 	}
 	agent := flume.Start(flumeConfig)
 	var books []*rig.Book
 	total := 0
 	for _, lane := range lanes {
 		agent.AwaitPort(ports[lane])
-		near := rig.New(t).Configure(rig.MainJob, avroSink(fmt.Sprint(":", ports[lane])), keys("sinks.k1", ends("sinks", lane)...))
+		near := rig.New(t).Configure(rig.MainJob, avroSink(fmt.Sprint(":", ports[lane])), rig.Keys("sinks.k1", ends("sinks", lane)...))
 		near.Log("app.log", 2000)
 		near.Append("app.log", near.Expect("2024-03-06", fmt.Sprintf(`{"ts":%d,"%s":"%s"}`, rig.Midnight, lane, strings.Repeat("x", 300_000))))
 		near.Once()
@@ -111,7 +111,7 @@ func TestSameEventsAsFlume(t *testing.T) {
 			switch c.how {
 			case "file":
 				dir := t.TempDir()
-				rig.Must(t, os.WriteFile(dir+"/input", []byte(c.input), 0o644))
+				rig.Write(t, dir+"/input", c.input)
 				rig.Must(t, os.Chtimes(dir+"/input", time.Time{}, time.Now().Add(-time.Hour)))
 				where = []string{"spoolDir = " + dir}
 			case "tcp", "udp", "http":
@@ -169,11 +169,11 @@ func TestSpoolHandOver(t *testing.T) {
 	out := newCollector(t)
 	config, noSink := top.to(out), "a1.sinks =\n"
 
-	first := flume.Start(config + noSink + keys("channels.c1", "capacity = 200"))
+	first := flume.Start(config + noSink + rig.Keys("channels.c1", "capacity = 200"))
 	first.AwaitLog("The channel is full")
 	first.Stop()
 
-	stored := keys("channels.c1", "type = file", "capacity = 1")
+	stored := rig.Keys("channels.c1", "type = file", "capacity = 1")
 	d := h.Configure(config, noSink, stored).Start()
 	d.AwaitLog("msg=paused")
 	d.Stop()

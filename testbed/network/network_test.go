@@ -25,20 +25,15 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// keys puts a component's prefix before each key.
-func keys(prefix string, each ...string) string {
-	return "a1." + prefix + "." + strings.Join(each, "\na1."+prefix+".") + "\n"
-}
-
 // job is the main job with other keys for its source.
 func job(source ...string) string {
-	return regexp.MustCompile(`.*filegroups.*\n`).ReplaceAllString(rig.MainJob, "") + keys("sources.r1", source...)
+	return rig.WithoutLogs + rig.Keys("sources.r1", source...)
 }
 
 // avroSink, after a job, sends its events to an address instead.
 func avroSink(address string) string {
 	_, port, _ := net.SplitHostPort(address)
-	return keys("sinks.k1", "type = avro", "hostname = 127.0.0.1", "port = "+port)
+	return rig.Keys("sinks.k1", "type = avro", "hostname = 127.0.0.1", "port = "+port)
 }
 
 const loopback, anyPort = "bind = 127.0.0.1", "port = 0"
@@ -146,7 +141,7 @@ func TestConnectionOutlivesReloads(t *testing.T) {
 	c := dial(t, "tcp", addressOf(d, "r1"))
 	for i := range 3 {
 		say(t, c, asSyslog(h.Lines(3000)))
-		h.Configure(config, keys("sinks.k1", fmt.Sprint("hdfs.filePrefix = p", i)))
+		h.Configure(config, rig.Keys("sinks.k1", fmt.Sprint("hdfs.filePrefix = p", i)))
 		d.Signal(syscall.SIGHUP)
 		say(t, c, asSyslog(h.Lines(3000)))
 		rig.Eventually(t, "the reload", func() bool { return strings.Count(d.Log(), "msg=reloaded") > i })
@@ -201,7 +196,7 @@ func TestAgentToAgent(t *testing.T) {
 	const deflate = "compression-type = deflate"
 	far := rig.New(t).Configure(job("type = avro", loopback, anyPort, deflate, "interceptors ="))
 	d := far.Start()
-	near := rig.New(t).Configure(rig.MainJob, avroSink(addressOf(d, "r1")), keys("sinks.k1", deflate))
+	near := rig.New(t).Configure(rig.MainJob, avroSink(addressOf(d, "r1")), rig.Keys("sinks.k1", deflate))
 	near.Log("app.log", 20_000)
 	out, err := near.Run("check", "-f", near.Config, "--connect")
 	rig.Must(t, err)
@@ -222,7 +217,7 @@ func TestSlowEndpointGetsEachEventOnce(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 	}))
 	defer server.Close()
-	h := rig.New(t).Configure(rig.MainJob, keys("sinks.k1", "type = http", "endpoint = "+server.URL))
+	h := rig.New(t).Configure(rig.MainJob, rig.Keys("sinks.k1", "type = http", "endpoint = "+server.URL))
 	h.Log("app.log", 15)
 	if rig.Contains(t, h.Once(), "14 delivered, 0 filtered, 1 rejected"); posts.Load() != 15 {
 		t.Errorf("%d posts", posts.Load())
@@ -247,8 +242,8 @@ func TestOnce(t *testing.T) {
 	fails("correct spoolDir", "type = spooldir", "spoolDir = @IN@/absent")
 
 	counting := job("type = seq", "totalEvents = 3", "interceptors =")
-	rig.Contains(t, rig.New(t).Configure(counting, keys("sinks.k1", "type = logger")).Once(), "body: 30 ", "body: 32 ")
-	rig.Contains(t, rig.New(t).Configure(counting, keys("sinks.k1", "type = null")).Once(), " 3 delivered")
+	rig.Contains(t, rig.New(t).Configure(counting, rig.Keys("sinks.k1", "type = logger")).Once(), "body: 30 ", "body: 32 ")
+	rig.Contains(t, rig.New(t).Configure(counting, rig.Keys("sinks.k1", "type = null")).Once(), " 3 delivered")
 }
 
 func TestKilledAgentTakesItsCommandAlong(t *testing.T) {

@@ -24,24 +24,11 @@ func blocks(page string) (found []block) {
 	return found
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	rig.Must(t, err)
-	return string(text)
-}
-
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	rig.Must(t, os.WriteFile(path, []byte(text), 0o644))
-}
-
 var aboutAnInterceptor = regexp.MustCompile(`warning: a1\.sources\.r1\.interceptors`)
 
 func TestRecipes(t *testing.T) {
 	t.Parallel()
-	introduction, rest, _ := strings.Cut(read(t, "../../docs/interceptors.md"), "\n## Recipes\n")
+	introduction, rest, _ := strings.Cut(rig.Read(t, "../../docs/interceptors.md"), "\n## Recipes\n")
 	rest, _, _ = strings.Cut(rest, "\n## ")
 	recipes := strings.Split(rest, "\n### ")[1:]
 	if len(recipes) < 6 {
@@ -55,7 +42,7 @@ func TestRecipes(t *testing.T) {
 				if b.language == "properties" {
 					h.Configure(job, b.text)
 				} else {
-					write(t, filepath.Join(h.Dir, cmp.Or(b.file, b.language)), b.text)
+					rig.Write(t, filepath.Join(h.Dir, cmp.Or(b.file, b.language)), b.text)
 				}
 			}
 			out, err := h.Run("test", "-f", h.Config, "text", "--expect", "json")
@@ -87,10 +74,10 @@ func TestFollowingThePluginsPage(t *testing.T) {
 		return output(t, c)
 	}
 	printed, compared := "", 0
-	for _, b := range blocks(read(t, "../../docs/plugins.md")) {
+	for _, b := range blocks(rig.Read(t, "../../docs/plugins.md")) {
 		switch {
 		case b.file != "":
-			write(t, filepath.Join(dir, b.file), b.text)
+			rig.Write(t, filepath.Join(dir, b.file), b.text)
 		case b.language == "sh":
 			printed = shell(b.text)
 		case b.language == "output":
@@ -105,7 +92,7 @@ func TestFollowingThePluginsPage(t *testing.T) {
 
 	// Out here, an example that needed an internal package would not compile.
 	for _, kind := range []string{"source", "interceptor", "channel", "sink"} {
-		write(t, filepath.Join(dir, "examples", kind, "example_test.go"), read(t, filepath.Join(checkout, kind, "example_test.go")))
+		rig.Write(t, filepath.Join(dir, "examples", kind, "example_test.go"), rig.Read(t, filepath.Join(checkout, kind, "example_test.go")))
 	}
 	if out := shell("go test -vet=off -v ./examples/..."); strings.Count(out, "--- PASS: Example") != 4 {
 		t.Error(out)

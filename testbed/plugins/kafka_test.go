@@ -3,7 +3,6 @@
 package plugins
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +18,7 @@ func TestReplayBehindKafkaNeedsLocalCheckpoints(t *testing.T) {
 		records = append(records, bed.Record{Value: []byte(strings.TrimSpace(line))})
 	}
 	broker.Produce(topic, records)
-	job := regexp.MustCompile(`(?m)^.*filegroups.*$`).ReplaceAllString(rig.MainJob, "") + `
+	job := rig.WithoutLogs + `
 		a1.sources.r1.type = kafka
 		a1.sources.r1.kafka.bootstrap.servers = ` + broker.Address + `
 		a1.sources.r1.kafka.topics = ` + topic + `

@@ -13,8 +13,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // chain returns the keys of r1's interceptors, given without their prefix.
 func chain(names string, keys ...string) string {
-	const prefix = "a1.sources.r1.interceptors"
-	return strings.Join(append([]string{prefix + " = " + names}, keys...), "\n"+prefix+".") + "\n"
+	return "a1.sources.r1.interceptors = " + names + "\n" + rig.Keys("sources.r1.interceptors", keys...)
 }
 
 // run returns the standard output of a millrace command that must succeed.

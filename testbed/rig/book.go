@@ -2,7 +2,6 @@ package rig
 
 import (
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -106,19 +105,4 @@ func (b *Book) Check(dir string, others ...*Book) {
 	for fault, lines := range faults {
 		b.t.Errorf("%d %s of %d lines, such as %.300q", len(lines), fault, len(want), lines[0])
 	}
-}
-
-// Files returns the paths below dir of all its files, hidden ones too, apart from millrace's bookkeeping.
-func Files(t testing.TB, dir string) (files []string) {
-	t.Helper()
-	Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == "_millrace" {
-			return fs.SkipDir
-		}
-		if err == nil && !entry.IsDir() {
-			files = append(files, path[len(dir)+1:])
-		}
-		return err
-	}))
-	return files
 }

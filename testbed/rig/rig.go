@@ -5,79 +5,13 @@ package rig
 import (
 	"bytes"
 	"context"
-	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
-
-var built struct {
-	sync.Mutex
-	path string
-}
-
-// Main is a test package's TestMain. It deletes the binary when the tests end.
-func Main(m *testing.M) {
-	dir, err := os.MkdirTemp("", "millrace-rig")
-	if err == nil {
-		err = os.Chmod(dir, 0o755) // some tests run the binary as another user
-	}
-	if err != nil {
-		panic(err)
-	}
-	built.path = filepath.Join(dir, "millrace")
-	_ = flag.Set("test.parallel", "12") // these tests mostly wait; the command line still overrides it
-	m.Run()
-	_ = os.RemoveAll(dir)
-}
-
-// Binary returns the path of a binary built from this checkout, with the race detector if the tests have it.
-func Binary(t testing.TB) string {
-	t.Helper()
-	built.Lock()
-	defer built.Unlock()
-	if built.path == "" {
-		t.Fatal("this package's TestMain must call rig.Main")
-	}
-	if _, err := os.Stat(built.path); err != nil {
-		build := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race), "-o", built.path, "millrace/cmd/millrace")
-		if out, err := build.CombinedOutput(); err != nil {
-			t.Fatalf("build: %v\n%s", err, out)
-		}
-	}
-	return built.path
-}
-
-// MainJob is the usual configuration: JSON lines in @IN@ to day folders in @OUT@.
-const MainJob = `
-a1.sources = r1
-a1.channels = c1
-a1.sinks = k1
-a1.sources.r1.type = TAILDIR
-a1.sources.r1.filegroups = f1
-a1.sources.r1.filegroups.f1 = @IN@/app.*
-a1.sources.r1.interceptors = clean when
-a1.sources.r1.interceptors.clean.type = etl
-a1.sources.r1.interceptors.when.type = event_time
-a1.sources.r1.channels = c1
-a1.channels.c1.type = memory
-a1.sinks.k1.type = hdfs
-a1.sinks.k1.channel = c1
-a1.sinks.k1.hdfs.path = @OUT@/%Y-%m-%d
-a1.sinks.k1.hdfs.timeZone = Asia/Shanghai
-a1.sinks.k1.hdfs.fileType = DataStream
-`
-
-// Gzip, after MainJob, compresses the output.
-const Gzip = "a1.sinks.k1.hdfs.fileType = CompressedStream\na1.sinks.k1.hdfs.codeC = gzip\n"
-
-// Parquet, after MainJob, writes the default columns.
-const Parquet = "a1.sinks.k1.hdfs.fileType = Parquet\n"
 
 // Host is one log host: folders, a configuration, and the lines that were written to its logs.
 type Host struct {
@@ -100,14 +34,6 @@ func New(t testing.TB) *Host {
 	h.Book.t = t
 	Must(t, os.Mkdir(h.In, 0o755))
 	return h
-}
-
-// Must fails the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Configure replaces the configuration with the given pieces; a later key overrides an earlier one.
@@ -173,24 +99,4 @@ func (h *Host) Once(flags ...string) string {
 		h.t.Fatalf("agent --once: %v\n%s", err, out)
 	}
 	return out
-}
-
-// Eventually waits until done returns true. It is patient, so that a slow machine does not fail it.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-// Contains fails the test unless text has each of the wanted parts.
-func Contains(t testing.TB, text string, wanted ...string) {
-	t.Helper()
-	for _, part := range wanted {
-		if !strings.Contains(text, part) {
-			t.Errorf("missing %q in:\n%s", part, text)
-		}
-	}
 }

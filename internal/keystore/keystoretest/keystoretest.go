@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -13,6 +14,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"millrace/testbed/rig"
 )
 
 // Identity is a key and its self-signed certificate for 127.0.0.1.
@@ -26,26 +29,33 @@ type Identity struct {
 // New makes an identity.
 func New(t testing.TB) (id Identity) {
 	t.Helper()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	var err error
 	id.Key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(err)
+	rig.Must(t, err)
 	id.PKCS8, err = x509.MarshalPKCS8PrivateKey(id.Key)
-	must(err)
+	rig.Must(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "collector"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, &id.Key.PublicKey, id.Key)
-	must(err)
+	rig.Must(t, err)
 	id.Certificate, err = x509.ParseCertificate(der)
-	must(err)
+	rig.Must(t, err)
 	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: id.PKCS8})...)
 	id.PEM = filepath.Join(t.TempDir(), "identity.pem")
-	must(os.WriteFile(id.PEM, text, 0o600))
+	rig.Must(t, os.WriteFile(id.PEM, text, 0o600))
 	return id
+}
+
+// Server returns the settings of a server that has the identity.
+func (id Identity) Server() *tls.Config {
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{id.Certificate.Raw}, PrivateKey: id.Key}}}
+}
+
+// Client returns the settings of a client that trusts the identity.
+func (id Identity) Client() *tls.Config {
+	roots := x509.NewCertPool()
+	roots.AddCert(id.Certificate)
+	return &tls.Config{RootCAs: roots, ServerName: "127.0.0.1"}
 }

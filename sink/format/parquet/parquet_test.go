@@ -19,31 +19,18 @@ import (
 
 	"millrace/event"
 	"millrace/sink/format"
+	"millrace/sink/internal/sinktest"
+	"millrace/testbed/rig"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func batchOf(bodies ...string) *event.Batch {
-	var b event.Batch
-	for _, body := range bodies {
-		b.Append([]byte(body), 0)
-	}
-	return &b
-}
 
 // stage does what the sink does. It returns the staged file, and why events were rejected.
 func stage(t testing.TB, s Settings, b *event.Batch) (staged []byte, rejected []string) {
 	t.Helper()
 	zone, err := time.LoadLocation("America/Chicago")
-	must(t, err)
+	rig.Must(t, err)
 	s.Codec, s.RowGroupSize = cmp.Or(s.Codec, "snappy"), cmp.Or(s.RowGroupSize, defaultRowGroupSize)
 	f, err := New(s, zone)
-	must(t, err)
+	rig.Must(t, err)
 	header, frame := f.Start("")
 	staged = slices.Clone(header)
 	for events := range slices.Chunk(b.Events, 500) {
@@ -70,14 +57,14 @@ func write(t testing.TB, s Settings, b *event.Batch) (file []byte, rejected []st
 	t.Helper()
 	staged, rejected := stage(t, s, b)
 	var out bytes.Buffer
-	must(t, finish(&out, staged))
+	rig.Must(t, finish(&out, staged))
 	return out.Bytes(), rejected
 }
 
 func open(t testing.TB, file []byte) *pq.File {
 	t.Helper()
 	f, err := pq.OpenFile(bytes.NewReader(file), int64(len(file)))
-	must(t, err)
+	rig.Must(t, err)
 	return f
 }
 
@@ -91,7 +78,7 @@ func asJSON(t testing.TB, file []byte) (rows []string) {
 			t.Fatal(err)
 		}
 		text, err := json.Marshal(assemble(f.Root(), row[0]))
-		must(t, err)
+		rig.Must(t, err)
 		rows = append(rows, string(text))
 	}
 	return rows
@@ -215,7 +202,7 @@ func TestValues(t *testing.T) {
 		{"map<string,int>", `{"a":1,"\u0061":2}`, "", errTwice},
 		{"map<string,int>", `{"\ud800":1}`, "", errText},
 	} {
-		file, rejected := write(t, Settings{Columns: "v " + c.column}, batchOf(`{"v":`+c.value+`}`))
+		file, rejected := write(t, Settings{Columns: "v " + c.column}, sinktest.Batch(`{"v":`+c.value+`}`))
 		switch {
 		case c.err != nil && (len(rejected) != 1 || !strings.Contains(rejected[0], c.err.Error())):
 			t.Errorf("%s %s: got %q, want %v", c.column, c.value, rejected, c.err)
@@ -228,14 +215,14 @@ func TestValues(t *testing.T) {
 }
 
 func TestInt96BeforeTheEpoch(t *testing.T) {
-	file, _ := write(t, Settings{Columns: "v timestamp", Int96: true}, batchOf(`{"v":"1969-12-31T00:00:00.000001Z"}`))
+	file, _ := write(t, Settings{Columns: "v timestamp", Int96: true}, sinktest.Batch(`{"v":"1969-12-31T00:00:00.000001Z"}`))
 	if got, want := firstValue(t, file), "e803000000000000"+"8b3d2500"; got != want { // 1000 ns into day 2440587
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestPartsOfTheEvent(t *testing.T) {
-	b := batchOf("not JSON", "")
+	b := sinktest.Batch("not JSON", "")
 	b.Events[0].Time = 1500
 	b.SetHeader(&b.Events[0], "port", []byte("80"))
 	b.SetHeader(&b.Events[0], "host", []byte("web"))
@@ -244,13 +231,13 @@ func TestPartsOfTheEvent(t *testing.T) {
 	if got := asJSON(t, file); !slices.Equal(got, want) || rejected != nil {
 		t.Errorf("got %s, rejected %s", got, rejected)
 	}
-	if _, rejected := write(t, Settings{Columns: "a int"}, batchOf(`{"a":1`, `"a"`, ``, `{}`)); len(rejected) != 3 {
+	if _, rejected := write(t, Settings{Columns: "a int"}, sinktest.Batch(`{"a":1`, `"a"`, ``, `{}`)); len(rejected) != 3 {
 		t.Errorf("rejected %q, want the three bodies that have no fields", rejected)
 	}
 }
 
 func TestColumnsOfOneObject(t *testing.T) {
-	file, _ := write(t, Settings{Columns: "x int from o.x, y int from o.0"}, batchOf(`{"o":{"0":2,"\u0078":1,"x":3}}`, `{"o":[4]}`, `{"o":5}`, `{}`))
+	file, _ := write(t, Settings{Columns: "x int from o.x, y int from o.0"}, sinktest.Batch(`{"o":{"0":2,"\u0078":1,"x":3}}`, `{"o":[4]}`, `{"o":5}`, `{}`))
 	want := []string{`{"x":1,"y":2}`, `{"x":null,"y":4}`, `{"x":null,"y":null}`, `{"x":null,"y":null}`}
 	if got := asJSON(t, file); !slices.Equal(got, want) {
 		t.Errorf("got %s", got)
@@ -258,9 +245,9 @@ func TestColumnsOfOneObject(t *testing.T) {
 }
 
 func TestNumbersHaveNoLength(t *testing.T) {
-	file, _ := write(t, Settings{Columns: "a bigint, b array<int>"}, batchOf(`{}`))
+	file, _ := write(t, Settings{Columns: "a bigint, b array<int>"}, sinktest.Batch(`{}`))
 	var merged bytes.Buffer
-	must(t, Merge(&merged, fileOf("part", file)))
+	rig.Must(t, Merge(&merged, fileOf("part", file)))
 	for _, data := range [][]byte{file, merged.Bytes()} {
 		for _, element := range open(t, data).Metadata().Schema {
 			if element.TypeLength.Valid {
@@ -327,21 +314,21 @@ func TestRandomRowsComeBackAlsoWhenMerged(t *testing.T) {
 			var bodies []string
 			for id := range count {
 				body, err := json.Marshal(map[string]any{"v": value(), "id": id})
-				must(t, err)
+				rig.Must(t, err)
 				bodies = append(bodies, string(body))
 			}
-			file, rejected := write(t, s, batchOf(bodies...))
+			file, rejected := write(t, s, sinktest.Batch(bodies...))
 			if got := asJSON(t, file); !slices.Equal(got, bodies) {
 				t.Fatalf("seed %d, %s: rejected %.200q; got %.400s, want %.400s", seed, dataType, rejected, fmt.Sprint(got), fmt.Sprint(bodies))
 			}
 			all, files = append(all, bodies...), append(files, fileOf("part", file))
 		}
 		var merged bytes.Buffer
-		must(t, Merge(&merged, files...))
+		rig.Must(t, Merge(&merged, files...))
 		got, err := Inspect(fileOf("merged", merged.Bytes()))
-		must(t, err)
+		rig.Must(t, err)
 		first, err := Inspect(files[0])
-		must(t, err)
+		rig.Must(t, err)
 		groups := open(t, merged.Bytes()).Metadata().RowGroups
 		if got != (Info{int64(len(all)), first.Schema}) || !slices.Equal(asJSON(t, merged.Bytes()), all) ||
 			len(groups) != 1 || groups[0].Columns[0].MetaData.Codec != codecs[s.Codec].CompressionCodec() {
@@ -357,7 +344,7 @@ func TestRowGroupsAreBounded(t *testing.T) {
 	for range 50_000 {
 		bodies = append(bodies, fmt.Sprintf(`{"id":"%x"}`, random.Uint64()))
 	}
-	file, _ := write(t, Settings{Columns: "id string", RowGroupSize: size}, batchOf(bodies...))
+	file, _ := write(t, Settings{Columns: "id string", RowGroupSize: size}, sinktest.Batch(bodies...))
 	for _, group := range open(t, file).Metadata().RowGroups {
 		if group.TotalCompressedSize > 2*size {
 			t.Errorf("a row group has %d bytes", group.TotalCompressedSize)
@@ -370,7 +357,7 @@ func TestRowGroupsAreBounded(t *testing.T) {
 
 func TestMergeRefuses(t *testing.T) {
 	with := func(columns string) File {
-		file, _ := write(t, Settings{Columns: columns}, batchOf(`{"a":1}`))
+		file, _ := write(t, Settings{Columns: columns}, sinktest.Batch(`{"a":1}`))
 		return fileOf(columns, file)
 	}
 	for _, other := range []string{"a decimal(5,1)", "b decimal(5,2)", "a decimal(5,2), b int"} {
@@ -381,7 +368,7 @@ func TestMergeRefuses(t *testing.T) {
 	}
 	cut := with("a int")
 	cut.Size--
-	rotten, _ := write(t, Settings{Columns: "a binary"}, batchOf(`{"a":"needle"}`))
+	rotten, _ := write(t, Settings{Columns: "a binary"}, sinktest.Batch(`{"a":"needle"}`))
 	for _, bad := range []File{cut, fileOf("empty", nil), fileOf("rotten", bytes.ReplaceAll(rotten, []byte("needle"), []byte("noodle")))} {
 		if err := Merge(io.Discard, bad); err == nil || !strings.Contains(err.Error(), bad.Name) {
 			t.Errorf("%s: got %v", bad.Name, err)
@@ -390,7 +377,7 @@ func TestMergeRefuses(t *testing.T) {
 }
 
 func TestDamageIsAnError(t *testing.T) {
-	staged, _ := stage(t, Settings{Columns: DefaultColumns}, batchOf("one", "two"))
+	staged, _ := stage(t, Settings{Columns: DefaultColumns}, sinktest.Batch("one", "two"))
 	for i := range staged {
 		damaged := slices.Clone(staged)
 		if damaged[i] ^= 0x40; finish(io.Discard, damaged) == nil {
@@ -404,7 +391,7 @@ func TestDamageIsAnError(t *testing.T) {
 
 func FuzzEntries(f *testing.F) {
 	l, err := Settings{Columns: "a array<int>, b string", Codec: "snappy"}.layout()
-	must(f, err)
+	rig.Must(f, err)
 	f.Add([]byte{0, 0, 3, 4, 1, 0, 0, 0, 1, 0, 1, 1, 'x'})
 	f.Fuzz(func(t *testing.T, run []byte) {
 		leaves := newLeafValues(l.schema())

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"millrace/event"
+	"millrace/testbed/rig"
 	"millrace/testbed/workload"
 )
 
@@ -15,11 +16,11 @@ func BenchmarkTenColumns(b *testing.B) {
 	var batch event.Batch
 	random := rand.New(rand.NewPCG(1, 2))
 	for id := range 100_000 {
-		must(b, batch.CheckJSON(batch.Append(workload.Shape{}.AppendLine(nil, random, id, time.Unix(1709654400, 0)), 0)))
+		rig.Must(b, batch.CheckJSON(batch.Append(workload.Shape{}.AppendLine(nil, random, id, time.Unix(1709654400, 0)), 0)))
 	}
 	for b.Loop() {
 		staged, rejected := stage(b, Settings{Columns: workload.TenColumns, Int96: true}, &batch)
-		if must(b, finish(io.Discard, staged)); rejected != nil {
+		if rig.Must(b, finish(io.Discard, staged)); rejected != nil {
 			b.Fatal(rejected[0])
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"millrace/sink/internal/sinktest"
 )
 
 func TestBadColumns(t *testing.T) {
@@ -45,7 +47,7 @@ func FuzzColumns(f *testing.F) {
 		if again, err := ParseColumns(columns.String()); err != nil || !reflect.DeepEqual(again, columns) {
 			t.Fatalf("%q became %q: %v", text, columns, err)
 		}
-		write(t, Settings{Columns: text}, batchOf(`{"a":[{"x":1}]}`))
+		write(t, Settings{Columns: text}, sinktest.Batch(`{"a":[{"x":1}]}`))
 	})
 }
 

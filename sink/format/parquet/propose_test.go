@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"millrace/sink/internal/sinktest"
+	"millrace/testbed/rig"
 )
 
 func TestProposal(t *testing.T) {
@@ -31,7 +34,7 @@ func FuzzProposalHoldsItsSample(f *testing.F) {
 		if !utf8.ValidString(both) || !utf8.ValidString(first+second) || strings.Contains(both, `\ud`) || !p.Add([]byte(first)) || !p.Add([]byte(second)) || len(p.Columns()) == 0 {
 			return
 		}
-		_, rejected := write(t, Settings{Columns: p.Columns().String()}, batchOf(first, second))
+		_, rejected := write(t, Settings{Columns: p.Columns().String()}, sinktest.Batch(first, second))
 		for _, why := range rejected {
 			if !strings.Contains(why, errTwice.Error()) {
 				t.Errorf("%s: %s", p.Columns(), why)
@@ -42,7 +45,7 @@ func FuzzProposalHoldsItsSample(f *testing.F) {
 
 func TestDDL(t *testing.T) {
 	columns, err := ParseColumns("order int from a.b, s array<struct<end:decimal(5,2) from e>>")
-	must(t, err)
+	rig.Must(t, err)
 	got, err := Table{"ods.log", "/logs/日志", []string{"dt", "hr"}}.DDL(columns)
 	want := "CREATE EXTERNAL TABLE `ods`.`log` (\n  `order` int,\n  `s` array<struct<`end`:decimal(5,2)>>\n)\n" +
 		"PARTITIONED BY (`dt` string, `hr` string)\nSTORED AS PARQUET\nLOCATION '/logs/日志';\n"

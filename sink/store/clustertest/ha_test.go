@@ -3,11 +3,11 @@
 package clustertest
 
 import (
-	"sync"
 	"testing"
 	"time"
 
 	"millrace/testbed/bed"
+	"millrace/testbed/rig"
 )
 
 func TestEmptyAuthorityIsTheDefaultFS(t *testing.T) {
@@ -27,7 +27,7 @@ func TestFailover(t *testing.T) {
 	for _, s := range targets {
 		f := s.stage(10)
 		token, err := s.Upload(t.Context(), f)
-		must(t, err)
+		rig.Must(t, err)
 		s.published = append(s.published, f)
 		commits = append(commits, func() error { return s.Commit(t.Context(), f, token) })
 	}
@@ -38,7 +38,7 @@ func TestFailover(t *testing.T) {
 	}
 	c.Failover("nn2")
 	for _, commit := range commits {
-		must(t, commit())
+		rig.Must(t, commit())
 	}
 
 	// A store that starts now meets the silent NameNode first.
@@ -63,22 +63,9 @@ func TestFailover(t *testing.T) {
 
 // underLoad keeps the targets publishing while disturb runs.
 func underLoad(targets []*target, disturb func()) {
-	done := make(chan struct{})
-	var writers sync.WaitGroup
 	for _, s := range targets {
-		writers.Go(func() {
-			for {
-				s.persists(300_000)
-				select {
-				case <-done:
-					return
-				case <-time.After(50 * time.Millisecond):
-				}
-			}
-		})
+		defer rig.Repeat(s.t, 50*time.Millisecond, func(int) { s.persists(300_000) })()
 	}
-	defer writers.Wait()
-	defer close(done)
 	disturb()
 }
 
@@ -144,7 +131,7 @@ func TestAbandonedWebUploadCannotLand(t *testing.T) {
 	if _, err := s.Upload(t.Context(), abandoned); err == nil {
 		t.Fatal("a frozen DataNode took the upload")
 	}
-	must(t, s.Sweep(t.Context(), abandoned, ""))
+	rig.Must(t, s.Sweep(t.Context(), abandoned, ""))
 	for _, name := range dataNodes {
 		c.Thaw(name)
 	}

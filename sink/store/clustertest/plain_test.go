@@ -3,13 +3,11 @@
 package clustertest
 
 import (
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -21,6 +19,7 @@ import (
 	"millrace/sink/store"
 	"millrace/sink/store/storetest"
 	"millrace/testbed/bed"
+	"millrace/testbed/rig"
 )
 
 func TestContract(t *testing.T) {
@@ -40,13 +39,10 @@ func TestContract(t *testing.T) {
 func TestHadoopDecodesWhatWasPublished(t *testing.T) {
 	c := bed.HDFS(t)
 	t.Setenv("HADOOP_CONF_DIR", t.TempDir()) // an address is all that a plain cluster needs
-	var packed strings.Builder
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write([]byte("one\ntwo\n"))
-	must(t, errors.Join(err, w.Close()))
+	packed := rig.Gzipped("one\ntwo\n")
 	for _, s := range both(t, c, settings(c)) {
-		f := storetest.Stage(t, s.Root, "events.gz", packed.Len())
-		must(t, os.WriteFile(f.Staged, []byte(packed.String()), 0o666))
+		f := storetest.Stage(t, s.Root, "events.gz", len(packed))
+		rig.Write(t, f.Staged, packed)
 		s.Publish(t, f)
 		if got := c.Text(s.Root + "/*"); got != "one\ntwo\n" {
 			t.Errorf("%s: read %q", s.url, got)
@@ -92,7 +88,7 @@ func fsyncs(t *testing.T, c *bed.Cluster) int {
 	var nameNode struct{ LiveNodes string }
 	readBean(t, strings.TrimPrefix(c.WebURL, "webhdfs://"), "NameNode,name=NameNodeInfo", &nameNode)
 	var nodes map[string]struct{ InfoAddr string }
-	must(t, json.Unmarshal([]byte(nameNode.LiveNodes), &nodes))
+	rig.Must(t, json.Unmarshal([]byte(nameNode.LiveNodes), &nodes))
 	var dataNode struct{ FsyncCount int }
 	for _, node := range nodes {
 		readBean(t, node.InfoAddr, "DataNode,name=DataNodeActivity*", &dataNode)
@@ -103,9 +99,9 @@ func fsyncs(t *testing.T, c *bed.Cluster) int {
 func readBean[T any](t *testing.T, address, name string, bean *T) {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	reply, err := client.Get("http://" + address + "/jmx?qry=Hadoop:service=" + name)
-	must(t, err)
+	rig.Must(t, err)
 	body := struct{ Beans [1]*T }{[1]*T{bean}}
-	must(t, errors.Join(json.NewDecoder(reply.Body).Decode(&body), reply.Body.Close()))
+	rig.Must(t, errors.Join(json.NewDecoder(reply.Body).Decode(&body), reply.Body.Close()))
 }
 
 func TestSafeMode(t *testing.T) {
@@ -114,13 +110,13 @@ func TestSafeMode(t *testing.T) {
 	for _, s := range both(t, c, settings(c)) {
 		f := storetest.Stage(t, s.Root, "uploaded", 10)
 		token, err := s.Upload(t.Context(), f)
-		must(t, err)
+		rig.Must(t, err)
 		c.SafeMode(true)
 		s.fails("SafeModeException", "leaves safe mode")
 		wantAdvice(t, s.Commit(t.Context(), f, token), "leaves safe mode")
 		wantAdvice(t, s.Probe(t.Context(), s.Root), "leaves safe mode")
 		c.SafeMode(false)
-		must(t, s.Commit(t.Context(), f, token))
+		rig.Must(t, s.Commit(t.Context(), f, token))
 		s.Expect(t, f)
 	}
 }
@@ -174,8 +170,8 @@ func TestSweepOfLongListing(t *testing.T) {
 	for _, s := range targets {
 		f := storetest.Stage(t, dir, "events", 10)
 		token, err := s.Upload(t.Context(), f)
-		must(t, err)
-		must(t, s.Sweep(t.Context(), f, ""))
+		rig.Must(t, err)
+		rig.Must(t, s.Sweep(t.Context(), f, ""))
 		if err := s.Commit(t.Context(), f, token); !errors.Is(err, store.ErrGone) {
 			t.Errorf("%s: got %v, want ErrGone", s.url, err)
 		}
@@ -251,7 +247,7 @@ func BenchmarkUpload(b *testing.B) {
 				before := cpuSeconds(b)
 				for b.Loop() {
 					_, err := s.Upload(b.Context(), f)
-					must(b, errors.Join(err, s.Sweep(b.Context(), f, "")))
+					rig.Must(b, errors.Join(err, s.Sweep(b.Context(), f, "")))
 				}
 				b.ReportMetric((cpuSeconds(b)-before)/(float64(b.N)*size/1e9), "CPU-s/GB")
 			})
@@ -261,6 +257,6 @@ func BenchmarkUpload(b *testing.B) {
 
 func cpuSeconds(b *testing.B) float64 {
 	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	rig.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }

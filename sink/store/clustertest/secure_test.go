@@ -6,16 +6,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"millrace/sink/store"
 	"millrace/testbed/bed"
+	"millrace/testbed/rig"
 )
 
 // Tickets last 5 s, renewable for 10 s. The test goes on until a data key has expired too.
@@ -73,7 +72,7 @@ func TestKeytabRotation(t *testing.T) {
 	for _, s := range targets {
 		s.fails("current key")
 	}
-	must(t, os.Rename(login.KerberosKeytab+".new", login.KerberosKeytab))
+	rig.Must(t, os.Rename(login.KerberosKeytab+".new", login.KerberosKeytab))
 	for _, s := range targets {
 		wantStat(t, c, s.succeeds(10).Path(), "%u", "rotating")
 	}
@@ -140,34 +139,21 @@ func TestRPCPrivacy(t *testing.T) {
 
 	// This host's settings may say less than the NameNode's do.
 	override(t, c, "hadoop.rpc.protection=authentication")
-	address, sent := relay(t, strings.TrimPrefix(c.URL, "hdfs://"))
-	native := open(t, c, "hdfs://"+address, settings(c))
+	sent := make(chan []byte, 100)
+	proxy, err := rig.NewProxy(strings.TrimPrefix(c.URL, "hdfs://"), func(to io.Writer, from io.Reader) {
+		requests, _ := io.ReadAll(io.TeeReader(from, to)) // until either side hangs up
+		sent <- requests
+	}, rig.Copy)
+	rig.Must(t, err)
+	native := open(t, c, "hdfs://"+strings.Replace(proxy.Address, "127.0.0.1", "localhost", 1), settings(c))
 	native.fails("hadoop.rpc.protection", "swebhdfs://")
-	if wire := sent(); !bytes.HasPrefix(wire, []byte("hrpc")) || bytes.Contains(wire, []byte(native.Root)) {
-		t.Errorf("want a handshake and no path, got %q", wire)
+	proxy.Close()
+	close(sent)
+	var wire []byte
+	for requests := range sent {
+		wire = append(wire, requests...)
 	}
-}
-
-// relay forwards connections to a server. sent stops it and returns what clients wrote.
-func relay(t *testing.T, server string) (address string, sent func() []byte) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	var wire bytes.Buffer
-	var running sync.WaitGroup
-	running.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if upstream, err := net.Dial("tcp", server); err == nil {
-				running.Go(func() { _, _ = io.Copy(client, upstream) })
-				_, _ = io.Copy(upstream, io.TeeReader(client, &wire))
-				_ = upstream.Close()
-			}
-			_ = client.Close()
-		}
-	})
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return "localhost:" + port, func() []byte {
-		must(t, listener.Close())
-		running.Wait()
-		return wire.Bytes()
+	if !bytes.HasPrefix(wire, []byte("hrpc")) || bytes.Contains(wire, []byte(native.Root)) {
+		t.Errorf("want a handshake and no path, got %q", wire)
 	}
 }

@@ -4,7 +4,6 @@ package clustertest
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"millrace/sink/store/storetest"
 	_ "millrace/sink/store/webhdfs"
 	"millrace/testbed/bed"
+	"millrace/testbed/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -45,8 +45,8 @@ func impatient(c *bed.Cluster) store.Settings {
 func open(t testing.TB, c *bed.Cluster, url string, settings store.Settings) *target {
 	t.Helper()
 	s, err := store.Open(url, settings)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Must(t, s.Close()) })
 	root := c.TempDir()
 	return &target{Target: storetest.Target{Store: s, Root: root, Fetch: func() string { return c.Download(root) }}, t: t, url: url}
 }
@@ -96,7 +96,7 @@ func (s *target) holdsOnlyPublished() { s.t.Helper(); s.Expect(s.t, s.published.
 func (s *target) sweep() {
 	s.t.Helper()
 	for _, f := range s.published {
-		must(s.t, s.Sweep(s.t.Context(), f, ""))
+		rig.Must(s.t, s.Sweep(s.t.Context(), f, ""))
 	}
 }
 
@@ -136,7 +136,7 @@ func override(t testing.TB, c *bed.Cluster, changes ...string) {
 		xml += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", key, value)
 	}
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(xml+"</configuration>"), 0o666))
+	rig.Write(t, filepath.Join(dir, "core-site.xml"), xml+"</configuration>")
 	c.Setenv()
 	t.Setenv("HADOOP_CONF_DIR", dir)
 }
@@ -145,12 +145,5 @@ func wantStat(t testing.TB, c *bed.Cluster, path, format, want string) {
 	t.Helper()
 	if got := strings.TrimSpace(c.FS("-stat", format, path)); got != want {
 		t.Errorf("stat %q of %s is %q, want %q", format, path, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -7,10 +7,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"millrace/testbed/rig"
 )
 
 func site(body string) string {
@@ -24,13 +25,8 @@ func property(name, value string) string {
 
 func confDir(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		t.Fatal(err)
-	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		rig.Write(t, filepath.Join(dir, name), text)
 	}
 	return dir
 }
@@ -207,15 +203,11 @@ func FuzzSettings(f *testing.F) {
 		var body strings.Builder
 		for name, value := range map[string]string{"fs.defaultFS": defaultFS, "fs.permissions.umask-mode": umask, "dfs.blocksize": size, "ns": "east"} {
 			var escaped strings.Builder
-			if err := xml.EscapeText(&escaped, []byte(value)); err != nil {
-				t.Fatal(err)
-			}
+			rig.Must(t, xml.EscapeText(&escaped, []byte(value)))
 			body.WriteString(property(name, escaped.String()))
 		}
 		conf, err := parseText(site(body.String()))
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Must(t, err)
 		if layout, err := conf.Layout(); err == nil && (layout.Umask > 0o777 || layout.BlockSize < 0) {
 			t.Errorf("accepted %+v", layout)
 		}

@@ -12,13 +12,12 @@ import (
 	"millrace/internal/fsys"
 	"millrace/sink/store"
 	"millrace/sink/store/storetest"
+	"millrace/testbed/rig"
 )
 
 func target(t *testing.T, disk fsys.FS) storetest.Target {
 	s, err := store.Open("file://", store.Settings{Disk: disk})
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	root := t.TempDir()
 	return storetest.Target{Store: s, Root: root, Fetch: func() string { return root }}
 }

@@ -20,6 +20,7 @@ import (
 	"millrace/sink/store"
 	"millrace/sink/store/hadoopconf"
 	"millrace/sink/store/storetest"
+	"millrace/testbed/rig"
 )
 
 // TestMain shuts every way to a real service or to the machine's own credentials.
@@ -52,16 +53,9 @@ func tryOpen(t *testing.T, name string, keys ...string) (store.Store, error) {
 func mustOpen(t *testing.T, name string, keys ...string) *bucket {
 	t.Helper()
 	s, err := tryOpen(t, name, keys...)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	rig.Must(t, err)
+	t.Cleanup(func() { rig.Must(t, s.Close()) })
 	return s.(*bucket)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, words string) {
@@ -142,7 +136,7 @@ func TestCommit(t *testing.T) {
 			b, s := scripted(t, staticKeys, c.replies...)
 			err := b.Commit(t.Context(), store.File{Dir: "/day", Name: "events", Size: 4}, "id")
 			if c.want == "" {
-				must(t, err)
+				rig.Must(t, err)
 			} else {
 				wantError(t, err, c.want)
 			}
@@ -165,7 +159,7 @@ func TestSweepPagesAndSparesOthers(t *testing.T) {
 		return text + "</ListMultipartUploadsResult>"
 	}
 	b, s := scripted(t, staticKeys, page(true, "day/a", "one", "day/a", "keep"), page(false, "day/a", "two", "day/ab", "theirs"), "204 ", refusal(404, "NoSuchUpload"))
-	must(t, b.Sweep(t.Context(), store.File{Dir: "/day", Name: "a"}, "keep"))
+	rig.Must(t, b.Sweep(t.Context(), store.File{Dir: "/day", Name: "a"}, "keep"))
 	var got []string
 	for _, r := range s.requests[1:] {
 		got = append(got, r.Method+" "+cmp.Or(r.URL.Query().Get("upload-id-marker"), r.URL.Query().Get("uploadId")))
@@ -199,7 +193,7 @@ func TestCredentialsFromAWSSettings(t *testing.T) {
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
 	b, s = scripted(t, nil, refusal(400, "ExpiredToken"), "204 ")
 	for i, id := range []string{"hush-id", "renewed"} {
-		must(t, os.WriteFile(file, []byte("[default]\naws_secret_access_key=hush-token\naws_access_key_id="+id), 0o600))
+		rig.Write(t, file, "[default]\naws_secret_access_key=hush-token\naws_access_key_id="+id)
 		if err := b.Delete(t.Context(), "/a"); i == 0 {
 			wantError(t, err, "renew the temporary credentials")
 		}
@@ -236,7 +230,7 @@ func TestAddressing(t *testing.T) {
 	} {
 		ls := newLayers(c.bucket, sinkKeys("endpoint="+c.endpoint, "path.style.access="+c.inPath), nil)
 		endpoint, err := ls.endpoint()
-		must(t, err)
+		rig.Must(t, err)
 		if got, err := ls.addressing(c.bucket, endpoint); err != nil || got != c.want {
 			t.Errorf("%v: got %v, %v", c, got, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"millrace/sink/store"
 	"millrace/sink/store/storetest"
 	"millrace/testbed/bed"
+	"millrace/testbed/rig"
 )
 
 func onService(t *testing.T, keys ...string) (storetest.Target, *bed.Bucket) {
@@ -42,9 +43,9 @@ func TestPartsAndPages(t *testing.T) {
 	}
 	for range 5 {
 		_, err := s.Upload(t.Context(), files[4])
-		must(t, err)
+		rig.Must(t, err)
 	}
-	must(t, s.Sweep(t.Context(), files[4], ""))
+	rig.Must(t, s.Sweep(t.Context(), files[4], ""))
 	s.Expect(t, files...)
 	if entries, err := s.List(t.Context(), s.Root); err != nil || len(entries) != len(files) {
 		t.Errorf("listed %v, %v", entries, err)
@@ -62,16 +63,16 @@ func TestUploadOutlivesTheGateway(t *testing.T) {
 	s, service := onService(t)
 	f := storetest.Stage(t, s.Root, "events", 1000)
 	id, err := s.Upload(t.Context(), f)
-	must(t, err)
+	rig.Must(t, err)
 	service.Freeze("gateway")
 	impatient, _ := onService(t)
 	transport, err := newTransport(200 * time.Millisecond)
-	must(t, err)
+	rig.Must(t, err)
 	impatient.Store.(*bucket).transport.DialContext = transport.DialContext
 	wantError(t, impatient.Commit(t.Context(), f, id), "hdfs.callTimeout")
 	service.Kill("gateway")
 	wantError(t, s.Commit(t.Context(), f, id), "service is running")
 	service.Restore()
-	must(t, s.Commit(t.Context(), f, id))
+	rig.Must(t, s.Commit(t.Context(), f, id))
 	s.Expect(t, f)
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"millrace/sink/store"
+	"millrace/testbed/rig"
 )
 
 func (s Target) write(ctx context.Context, path string, data []byte) error {
@@ -31,8 +32,8 @@ func (s Target) get(t testing.TB, path string) (string, error) {
 func (s Target) put(t testing.TB, f store.File) {
 	t.Helper()
 	data, err := os.ReadFile(f.Staged)
-	must(t, err)
-	must(t, s.write(t.Context(), f.Path(), data))
+	rig.Must(t, err)
+	rig.Must(t, s.write(t.Context(), f.Path(), data))
 }
 
 func putAndGet(t *testing.T, s Target) {
@@ -49,8 +50,8 @@ func putAndGet(t *testing.T, s Target) {
 		}
 	}
 	unread, err := s.Get(t.Context(), large.Path())
-	must(t, err)
-	must(t, unread.Close())
+	rig.Must(t, err)
+	rig.Must(t, unread.Close())
 	for _, name := range []string{"/absent", "/absent/too"} {
 		if _, err := s.Get(t.Context(), s.Root+name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%s: got %v, want fs.ErrNotExist", name, err)
@@ -69,7 +70,7 @@ func list(t *testing.T, s Target) {
 		"/absent": nil,
 	} {
 		got, err := s.List(t.Context(), s.Root+dir)
-		must(t, err)
+		rig.Must(t, err)
 		if !slices.EqualFunc(got, want, func(a, b store.Entry) bool {
 			return a.Name == b.Name && a.IsDir == b.IsDir && (a.IsDir || a.Size == b.Size)
 		}) {
@@ -83,14 +84,14 @@ func deletion(t *testing.T, s Target) {
 	s.Publish(t, gone)
 	s.Publish(t, kept)
 	for _, path := range []string{gone.Path(), gone.Path(), s.Root + "/absent/events"} {
-		must(t, s.Delete(t.Context(), path))
+		rig.Must(t, s.Delete(t.Context(), path))
 	}
 	s.Expect(t, kept)
 }
 
 func atomicReplacement(t *testing.T, s Target) {
 	path, versions := s.Root+"/note", []string{"short", strings.Repeat("long", 500)}
-	must(t, s.write(t.Context(), path, []byte(versions[0])))
+	rig.Must(t, s.write(t.Context(), path, []byte(versions[0])))
 	writer, writing := errgroup.WithContext(t.Context())
 	writer.Go(func() error {
 		for i := range 12 {
@@ -124,6 +125,6 @@ func rivalPuts(t *testing.T, s Target) {
 				return err
 			})
 		}
-		must(t, writers.Wait())
+		rig.Must(t, writers.Wait())
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"millrace/sink/store"
+	"millrace/testbed/rig"
 )
 
 // Target is a store under test, opened on the real disk, and an empty directory in it.
@@ -32,20 +33,20 @@ func Stage(t testing.TB, dir, name string, size int) store.File {
 	copy(seed[:], name)
 	_, _ = rand.NewChaCha8(seed).Read(data) // never fails
 	f := store.File{Staged: filepath.Join(t.TempDir(), "staged"), Size: int64(size), Dir: dir, Name: name, InUseSuffix: ".tmp"}
-	must(t, os.WriteFile(f.Staged, data, 0o666))
+	rig.Must(t, os.WriteFile(f.Staged, data, 0o666))
 	return f
 }
 
 // Publish uploads and commits f.
 func (s Target) Publish(t testing.TB, f store.File) {
 	t.Helper()
-	must(t, s.Commit(t.Context(), f, s.upload(t, f)))
+	rig.Must(t, s.Commit(t.Context(), f, s.upload(t, f)))
 }
 
 func (s Target) upload(t testing.TB, f store.File) string {
 	t.Helper()
 	token, err := s.Upload(t.Context(), f)
-	must(t, err)
+	rig.Must(t, err)
 	return token
 }
 
@@ -55,7 +56,7 @@ func (s Target) Expect(t testing.TB, files ...store.File) {
 	want := map[string]string{}
 	for _, f := range files {
 		data, err := os.ReadFile(f.Staged)
-		must(t, err)
+		rig.Must(t, err)
 		want[f.Path()] = string(data)
 	}
 	got := s.files(t)
@@ -75,7 +76,7 @@ func (s Target) files(t testing.TB) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	tree := os.DirFS(s.Fetch())
-	must(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+	rig.Must(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -93,10 +94,3 @@ func (s Target) files(t testing.TB) map[string]string {
 
 // unreadable stands for the content of a pending upload.
 const unreadable = "(pending)"
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -13,6 +13,7 @@ import (
 
 	"millrace/component"
 	"millrace/sink/store"
+	"millrace/testbed/rig"
 )
 
 // Run checks the contract, each part on a fresh target.
@@ -53,7 +54,7 @@ func hiddenUntilCommit(t *testing.T, s Target) {
 		t.Fatalf("%q is not one of the file's hidden names", token)
 	}
 	s.Expect(t, at(f, token))
-	must(t, s.Commit(t.Context(), f, token))
+	rig.Must(t, s.Commit(t.Context(), f, token))
 	s.Expect(t, f)
 }
 
@@ -80,10 +81,10 @@ func commitRepeats(t *testing.T, s Target) {
 	first, second := s.upload(t, f), s.upload(t, f)
 	s.Expect(t, at(f, first), at(f, second))
 	for _, token := range []string{first, first, second} {
-		must(t, s.Commit(t.Context(), f, token))
+		rig.Must(t, s.Commit(t.Context(), f, token))
 	}
 	if s.Pending != nil { // it cannot tell a spare upload from the one that it is completing
-		must(t, s.Sweep(t.Context(), f, ""))
+		rig.Must(t, s.Sweep(t.Context(), f, ""))
 	}
 	s.Expect(t, f)
 }
@@ -109,21 +110,21 @@ func noOverwrite(t *testing.T, s Target) {
 
 func sweep(t *testing.T, s Target) {
 	f, other := Stage(t, s.Root+"/day", "events-1", 10), Stage(t, s.Root+"/day", "events-10", 10)
-	must(t, s.Sweep(t.Context(), f, "")) // before the directory exists
+	rig.Must(t, s.Sweep(t.Context(), f, "")) // before the directory exists
 	s.Publish(t, f)
 	s.upload(t, f)
 	keep, foreign := s.upload(t, f), s.upload(t, other)
-	must(t, s.Sweep(t.Context(), f, keep))
+	rig.Must(t, s.Sweep(t.Context(), f, keep))
 	s.Expect(t, f, at(f, keep), at(other, foreign))
-	must(t, s.Sweep(t.Context(), f, ""))
+	rig.Must(t, s.Sweep(t.Context(), f, ""))
 	s.Expect(t, f, at(other, foreign))
 }
 
 func probe(t *testing.T, s Target) {
-	must(t, s.Probe(t.Context(), s.Root))
-	must(t, s.Probe(t.Context(), s.Root+"/not/yet"))
+	rig.Must(t, s.Probe(t.Context(), s.Root))
+	rig.Must(t, s.Probe(t.Context(), s.Root+"/not/yet"))
 	left, err := os.ReadDir(s.Fetch())
-	must(t, err)
+	rig.Must(t, err)
 	if len(left) > 0 {
 		t.Errorf("Probe left %v behind", left)
 	}
@@ -153,7 +154,7 @@ func fileInTheWay(t *testing.T, s Target) {
 func badStagedFile(t *testing.T, s Target) {
 	short, missing := Stage(t, s.Root, "short", 10), Stage(t, s.Root, "missing", 10)
 	short.Size++
-	must(t, os.Remove(missing.Staged))
+	rig.Must(t, os.Remove(missing.Staged))
 	for _, f := range []store.File{short, missing} {
 		if _, err := s.Upload(t.Context(), f); err == nil || !strings.Contains(err.Error(), f.Staged) {
 			t.Errorf("%s: got %v, want an error that names the staged file", f.Name, err)
@@ -190,6 +191,6 @@ func concurrent(t *testing.T, s Target) {
 			return s.Commit(t.Context(), f, token)
 		})
 	}
-	must(t, calls.Wait())
+	rig.Must(t, calls.Wait())
 	s.Expect(t, files...)
 }

@@ -12,6 +12,7 @@ import (
 	"millrace/internal/fsys"
 	"millrace/sink/store"
 	"millrace/sink/store/storetest"
+	"millrace/testbed/rig"
 )
 
 const secret = "c2VjcmV0-token_"
@@ -21,9 +22,7 @@ func upload(t *testing.T, scheme string, server *httptest.Server) string {
 	t.Setenv("HADOOP_CONF_DIR", t.TempDir())
 	t.Setenv("HADOOP_USER_NAME", "millrace")
 	s, err := store.Open(scheme+"://"+server.Listener.Addr().String(), store.Settings{Disk: fsys.OS{}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	defer func() { _ = s.Close() }()
 	if _, err = s.Upload(t.Context(), storetest.Stage(t, "/logs", "events", 10)); err == nil {
 		t.Fatal("the upload succeeded")

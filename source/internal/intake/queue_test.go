@@ -18,6 +18,7 @@ import (
 	"millrace/event"
 	"millrace/source"
 	"millrace/source/internal/sourcetest"
+	"millrace/testbed/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,7 +29,7 @@ func (q *bareQueue) Run(ctx context.Context) { q.Queue.Run(ctx, func() { <-ctx.D
 
 func start(t *testing.T, a *sourcetest.Agent, answers bool) *bareQueue {
 	q := &bareQueue{Queue{Answers: answers}}
-	sourcetest.Must(t, a.Run(q))
+	rig.Must(t, a.Run(q))
 	return q
 }
 
@@ -51,12 +52,12 @@ func TestAnswerAwaitsTheCheckpoint(t *testing.T) {
 		if b := a.Next(); !b.Urgent || len(b.Events) != 2 {
 			t.Errorf("two senders gave %+v", b)
 		}
-		sourcetest.Must(t, q.Resume(t.Context()))
+		rig.Must(t, q.Resume(t.Context()))
 		if synctest.Wait(); len(first)+len(second) > 0 {
 			t.Fatal("answered before the checkpoint")
 		}
 		a.Expect("a", "b")
-		sourcetest.Must(t, errors.Join(<-first, <-second))
+		rig.Must(t, errors.Join(<-first, <-second))
 
 		unlucky := q.send(0, "c")
 		if a.Stop(); !errors.Is(<-unlucky, ErrStopping) || len(a.Load()) > 0 {
@@ -76,7 +77,7 @@ func TestStalledFlowTakesNoSecondCopy(t *testing.T) {
 		}
 		next := q.send(Patience, "b")
 		a.Expect("a", "b")
-		sourcetest.Must(t, <-next)
+		rig.Must(t, <-next)
 	})
 }
 
@@ -131,7 +132,7 @@ func TestDrainEndsDespiteABusySender(t *testing.T) {
 		if drained == 0 || drained == 1000 || len(q.bundles) > 0 {
 			t.Errorf("drained %d, and left %d bundles", drained, len(q.bundles))
 		}
-		sourcetest.Must(t, q.Resume(t.Context()))
+		rig.Must(t, q.Resume(t.Context()))
 		if sender.Wait(); drained+len(a.Take(1000-drained)) != 1000 {
 			t.Error("the intake did not start again")
 		}
@@ -148,7 +149,7 @@ func TestEachEventOnceThroughRecoveriesAndStops(t *testing.T) {
 			for i := range 200 {
 				switch step := random.IntN(12); {
 				case step < 5:
-					sourcetest.Must(t, q.Put(func(b *event.Batch) {
+					rig.Must(t, q.Put(func(b *event.Batch) {
 						if e := b.Append([]byte(strconv.Itoa(i)), 0); step == 0 {
 							b.Reject(e, "why", "detail")
 							want = append(want, fmt.Sprint("!why ", i))
@@ -163,14 +164,14 @@ func TestEachEventOnceThroughRecoveriesAndStops(t *testing.T) {
 					got, inFlight = append(got, a.Checkpoint(inFlight[0])...), inFlight[1:]
 				case step == 10:
 					inFlight = nil
-					sourcetest.Must(t, q.Resume(t.Context()))
+					rig.Must(t, q.Resume(t.Context()))
 				case step == 11:
 					a.Stop()
 					q, inFlight = start(t, a, false), nil
 				}
 			}
 			q.Finish()
-			sourcetest.Must(t, q.Resume(t.Context()))
+			rig.Must(t, q.Resume(t.Context()))
 			got = append(got, a.Take(len(want)+1)...)
 			rejectsLast := func(x, y string) int { return int(y[0]) - int(x[0]) }
 			slices.SortStableFunc(got, rejectsLast)

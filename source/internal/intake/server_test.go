@@ -12,11 +12,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	"millrace/component/componenttest"
 )
 
 func newTestServer(log io.Writer, handle func(*Conn) error) *Server {
-	s := &Server{Handle: handle, refusals: prometheus.NewCounter(prometheus.CounterOpts{Name: "refusals"})}
+	s := &Server{Handle: handle, refusals: componenttest.Counters{}.Get("refusals", "")}
 	s.Env.Log = slog.New(slog.NewTextHandler(log, nil))
 	return s
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"net"
 	"regexp"
 	"slices"
@@ -16,13 +15,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"millrace/component"
+	"millrace/component/componenttest"
 	"millrace/conf"
 	"millrace/event"
 	"millrace/internal/fsys"
 	"millrace/source"
+	"millrace/testbed/rig"
 )
 
 // Build configures a source from keys such as "port = 0", and returns what `check` would say.
@@ -48,6 +47,7 @@ func Complains(t *testing.T, want, typeName string, keys ...string) {
 
 // Agent runs a source. Its state outlives Stop and Crash.
 type Agent struct {
+	componenttest.State
 	Source source.Source
 	Disk   fsys.FS
 	Once   bool
@@ -55,30 +55,21 @@ type Agent struct {
 	t    testing.TB
 	stop func()
 
-	mu    sync.Mutex
-	state map[string][]byte
-	log   strings.Builder
+	mu  sync.Mutex
+	log strings.Builder
 }
 
 // New returns an agent with an empty state.
 func New(t testing.TB) *Agent {
-	a := &Agent{t: t, Disk: fsys.OS{}, state: map[string][]byte{}}
+	a := &Agent{t: t, Disk: fsys.OS{}}
 	t.Cleanup(a.Stop)
 	return a
-}
-
-// Must fails the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Start is TryStart for a source that must start.
 func (a *Agent) Start(typeName string, keys ...string) *Agent {
 	a.t.Helper()
-	Must(a.t, a.TryStart(typeName, keys...))
+	rig.Must(a.t, a.TryStart(typeName, keys...))
 	return a
 }
 
@@ -93,10 +84,7 @@ func (a *Agent) TryStart(typeName string, keys ...string) error {
 
 // Run opens and resumes a source that is already built.
 func (a *Agent) Run(s source.Source) error {
-	err := s.Open(component.Env{Log: slog.New(slog.NewTextHandler(a, nil)), Disk: a.Disk, State: a, Once: a.Once,
-		Counter: func(name, _ string) prometheus.Counter {
-			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-		}})
+	err := s.Open(component.Env{Log: slog.New(slog.NewTextHandler(a, nil)), Disk: a.Disk, State: a, Once: a.Once, Counter: componenttest.Counters{}.Get})
 	if err != nil {
 		return err
 	}
@@ -113,7 +101,7 @@ func (a *Agent) Run(s source.Source) error {
 func (a *Agent) Stop() {
 	if s := a.Source; s != nil {
 		a.Crash()
-		Must(a.t, s.Close())
+		rig.Must(a.t, s.Close())
 	}
 }
 
@@ -121,25 +109,6 @@ func (a *Agent) Stop() {
 func (a *Agent) Crash() {
 	a.stop()
 	a.Source = nil
-}
-
-// Load implements component.State.
-func (a *Agent) Load() map[string][]byte {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return maps.Clone(a.state)
-}
-
-// Commit implements component.State.
-func (a *Agent) Commit(changes ...event.Change) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, c := range changes {
-		if a.state[c.Key] = c.Value; c.Value == nil {
-			delete(a.state, c.Key)
-		}
-	}
-	return nil
 }
 
 // Write collects the source's log.
@@ -168,11 +137,11 @@ func (a *Agent) Address() string {
 func (a *Agent) Dial(network, text string) net.Conn {
 	a.t.Helper()
 	c, err := net.Dial(network, a.Address())
-	Must(a.t, err)
+	rig.Must(a.t, err)
 	a.t.Cleanup(func() { _ = c.Close() })
-	Must(a.t, c.SetDeadline(time.Now().Add(time.Minute)))
+	rig.Must(a.t, c.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(c, text)
-	Must(a.t, err)
+	rig.Must(a.t, err)
 	return c
 }
 
@@ -185,7 +154,7 @@ func (a *Agent) Next() *event.Batch {
 		if err := a.Source.Read(ctx, b); errors.Is(err, io.EOF) {
 			return nil
 		} else if !errors.Is(err, source.ErrIdle) {
-			Must(a.t, err)
+			rig.Must(a.t, err)
 			return b
 		}
 	}
