@@ -111,12 +111,12 @@ func testUnits(t *testing.T, releases string) {
 	m := boot(t, "--private-network", "--bind-ro", releases+":/releases", "--bind", h.Out+":/srv/logs")
 	m.run("dpkg -i /releases/old/dist/*.deb")
 	config := strings.NewReplacer("@IN@", "/var/log/web", "@OUT@", "file:///srv/logs").Replace(rig.MainJob) +
-		"a1.sources.r1.filegroups = f1 f2 f3 f4\na1.sinks.k1.hdfs.rollInterval = 1\nother.channels = c1\n"
+		"a1.sources.r1.filegroups = f1 f2 f3 f4\na1.sinks.k1.hdfs.rollInterval = ${sys:roll}\nother.channels = c1\n"
 	for i, dir := range []string{"/var/log/web", "/home/web", "/opt/web", "/tmp/web"} {
 		config += fmt.Sprintf("a1.sources.r1.filegroups.f%d = %s/app.*\n", i+1, dir)
 		m.run(fmt.Sprintf("mkdir %s; printf %%s '%s' >%[1]s/app.log", dir, h.Lines(10)))
 	}
-	m.run("cd /etc/millrace; echo '" + config + "' >web.conf; printf 'MILLRACE_AGENT=a1\nMILLRACE_FLAGS=--no-reload-conf --log-json\n' >web.env")
+	m.run("cd /etc/millrace; echo '" + config + "' >web.conf; printf 'MILLRACE_AGENT=a1\nMILLRACE_FLAGS=--no-reload-conf --log-json -Droll=1\n' >web.env")
 	m.run("chown millrace /srv/logs; systemctl enable --now millrace@web")
 	m.await("millrace status", "ReadWritePaths")
 	m.run(strings.ReplaceAll(documented(t, "operations.md", "Writing to a local folder"), "millrace.service", "millrace@web.service"))
