@@ -33,8 +33,14 @@ safe to kill: run it again to finish. It needs twice the target size in $TMPDIR.
 				return err
 			}
 			defer func() { _ = os.RemoveAll(scratch) }()
-			return f.eachBucket(c.Context(), args, func(w warehouse.Warehouse, dir string) error {
-				done, err := w.Compact(c.Context(), dir, int64(target), warehouse.Scratch{Disk: fsys.OS{}, Dir: scratch})
+			var root *warehouse.Survey
+			return f.eachBucket(c.Context(), args, func(w warehouse.Warehouse, dir string) (err error) {
+				if root == nil {
+					if root, err = w.Survey(c.Context()); err != nil {
+						return err
+					}
+				}
+				done, err := root.Compact(c.Context(), dir, int64(target), warehouse.Scratch{Disk: fsys.OS{}, Dir: scratch})
 				if err != nil {
 					return err
 				}

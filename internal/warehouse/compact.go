@@ -42,8 +42,8 @@ type Compaction struct {
 }
 
 // Compact merges a complete bucket's small files into ones of up to target bytes. scratch is a local folder for them.
-func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratch Scratch) (c Compaction, err error) {
-	w.Root = w.By("compact " + dir)
+func (s *Survey) Compact(ctx context.Context, dir string, target int64, scratch Scratch) (c Compaction, err error) {
+	w := Warehouse{s.By("compact " + dir), s.Store}
 	if err := w.settleMerges(ctx, dir, ""); err != nil {
 		return c, err
 	}
@@ -57,8 +57,12 @@ func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratc
 		return c, err
 	}
 	if !f.marked {
-		if f.marked, err = w.restoreMarker(ctx, dir); !f.marked {
+		if b, err := s.describe(ctx, dir, f, receipts); err != nil || b.State != Complete {
 			c.Skipped = "not complete"
+			return c, err
+		}
+		// A compactor that is killed just after another has settled its merge leaves neither the marker nor a record.
+		if err := w.Put(ctx, path.Join(w.Path, dir, catalog.Marker), nil); err != nil {
 			return c, err
 		}
 	}
@@ -93,19 +97,6 @@ func (w Warehouse) Compact(ctx context.Context, dir string, target int64, scratc
 	return c, nil
 }
 
-// restoreMarker marks a bucket that every writer has passed. A compactor that is killed
-// just after another has settled its merge leaves neither the marker nor a record.
-func (w Warehouse) restoreMarker(ctx context.Context, dir string) (restored bool, err error) {
-	s, err := w.Survey(ctx)
-	if err != nil {
-		return false, err
-	}
-	if b, err := s.Describe(ctx, dir); err != nil || b.State != Complete {
-		return false, err
-	}
-	err = w.Put(ctx, path.Join(w.Path, dir, catalog.Marker), nil)
-	return err == nil, err
-}
 
 var nameParts = regexp.MustCompile(`^(.*)\.(\d+)-[a-z2-7]{13}(.*)$`)
 

@@ -43,7 +43,7 @@ func (s *site) publish() {
 }
 
 func (s *site) compact(disk fsys.FS, target int64) error {
-	_, err := s.open(disk).Compact(context.Background(), "day", target, Scratch{disk, "/tmp"})
+	_, err := (&Survey{Warehouse: s.open(disk)}).Compact(context.Background(), "day", target, Scratch{disk, "/tmp"})
 	return err
 }
 

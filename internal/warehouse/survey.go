@@ -92,7 +92,14 @@ func (w Warehouse) Overview(ctx context.Context, below string) ([]Bucket, error)
 func (s *Survey) Describe(ctx context.Context, dir string) (Bucket, error) {
 	f, err := s.list(ctx, dir)
 	receipts, _, receiptsErr := s.Receipts(ctx, dir)
-	b := Bucket{Name: dir, State: Unmarked}
+	if err = errors.Join(err, receiptsErr); err != nil {
+		return Bucket{}, err
+	}
+	return s.describe(ctx, dir, f, receipts)
+}
+
+func (s *Survey) describe(ctx context.Context, dir string, f folder, receipts map[string]catalog.Receipt) (b Bucket, err error) {
+	b = Bucket{Name: dir, State: Unmarked}
 	for name, size := range f.files {
 		r := receipts[name]
 		if b.Files, b.Bytes, b.Events, b.Late = b.Files+1, b.Bytes+size, b.Events+r.Events, b.Late+r.Late; !r.End.IsZero() {
@@ -101,10 +108,10 @@ func (s *Survey) Describe(ctx context.Context, dir string) (Bucket, error) {
 	}
 	if f.marked {
 		b.State = Complete
-	} else if !b.End.IsZero() && err == nil {
+	} else if !b.End.IsZero() {
 		err = s.judge(ctx, &b, b.End.Add(-time.Millisecond), b.End)
 	}
-	return b, errors.Join(err, receiptsErr)
+	return b, err
 }
 
 // overdue returns, for each layout, the first bucket that is over and not marked, if there is one.
