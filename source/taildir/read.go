@@ -190,7 +190,8 @@ func (t *tailer) readRecords(n *node, now condition, b *event.Batch) (more bool,
 			return false, damage
 		case want == chunkSize && !n.gzip && s.LineEnd(data) < 0: // a long line is measured first, so that it is not held in vain
 			end, found, err := t.search(n, c.Offset+chunkSize, s.LineEnd)
-			if err == nil && end-c.Offset > int64(t.MaxLine+slack) {
+			if width := int64(s.Width); err == nil && end-c.Offset > int64(t.MaxLine+slack) {
+				n.searchedTo = end - width - (end-c.Offset)%width // where its newline is, if it has one
 				return t.rejectLongLine(n, now, s, data, b)
 			} else if err != nil || !found && !now.finished {
 				return false, err
