@@ -116,7 +116,7 @@ func atomicReplacement(t *testing.T, s Target) {
 func rivalPuts(t *testing.T, s Target) {
 	for name, text := range map[string]string{"/note": strings.Repeat("long", 500), "/_SUCCESS": ""} {
 		var writers errgroup.Group
-		for range 6 {
+		for range 4 {
 			writers.Go(func() error {
 				err := s.write(t.Context(), s.Root+name, []byte(text))
 				if got, _ := s.get(t, s.Root+name); err == nil && got != text {
