@@ -226,7 +226,7 @@ func onceGivesUp(t *testing.T, k fakeKafka) {
 
 // Trouble that holds nothing back any more is no reason to fail.
 func onceWithoutLag(t *testing.T, k fakeKafka) {
-	c := k.collector()
+	c := k.collector("a1.sinks.k1.hdfs.successMarker = false")
 	c.Once()
 	k.produce(0, c.Lines(10))
 	rig.Must(t, os.RemoveAll(c.Out))
