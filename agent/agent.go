@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -73,6 +74,9 @@ func Start(ctx context.Context, plan *Plan, options Options) (_ *Agent, err erro
 	unlock, err := lockStateDir(dir, plan)
 	if err != nil {
 		return nil, err
+	}
+	if err := checkUser(dir, os.Geteuid()); err != nil {
+		return nil, errors.Join(err, unlock())
 	}
 	a, err := newAgent(dir, plan, options)
 	if err != nil {

@@ -9,9 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
 
 	"millrace/component"
 	"millrace/event"
@@ -121,11 +119,9 @@ func askStoppedAgent(dir, reason string) (err error) {
 		return err
 	}
 	// A ledger that root had rewritten would be closed to the agent's own user.
-	if info, err := os.Stat(filepath.Join(dir, "ledger")); err == nil {
-		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-			return component.WithRemedy(fmt.Errorf("the agent is stopped, and %s belongs to another user", dir),
-				"start the agent first, or run this with sudo -u '#%d'", owner)
-		}
+	if user, known := stateUser(dir); known && user != os.Geteuid() {
+		return component.WithRemedy(fmt.Errorf("the agent is stopped, and %s belongs to another user", dir),
+			"start the agent first, or run this with sudo -u '#%d'", user)
 	}
 	unlock, err := lockStateDir(dir, &Plan{Name: r.owner.Agent, Config: r.owner.Config})
 	if err != nil {

@@ -116,6 +116,24 @@ func (r roster) checkOwner(plan *Plan, dir string) error {
 		"give each agent its own state directory; or, if this configuration replaces that one, remove or rename that file")
 }
 
+// stateUser returns the user whose agent last ran in dir, if any has.
+func stateUser(dir string) (uid int, known bool) {
+	info, err := os.Stat(filepath.Join(dir, "ledger"))
+	if err != nil {
+		return 0, false
+	}
+	return int(info.Sys().(*syscall.Stat_t).Uid), true
+}
+
+// checkUser keeps root out of another user's state, where it would leave files and folders that this user cannot write.
+func checkUser(dir string, uid int) error {
+	if user, known := stateUser(dir); known && uid == 0 && user != 0 {
+		return component.WithRemedy(fmt.Errorf("the state in %s belongs to another user, who could not go on after a run by root", dir),
+			"run this with sudo -u '#%d'; or, if the agent is to run as root from now on, chown -R root that folder", user)
+	}
+	return nil
+}
+
 // lockStateDir creates dir if need be, and holds it against other processes.
 func lockStateDir(dir string, plan *Plan) (unlock func() error, err error) {
 	if err := fsys.MakeDirs(fsys.OS{}, filepath.Dir(dir), 0o777); err != nil {

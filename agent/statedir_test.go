@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"testing"
 
@@ -27,4 +29,14 @@ func TestOwnerLeft(t *testing.T) {
 			t.Errorf("%q: want %t", text, want)
 		}
 	}
+}
+
+func TestRootStaysOutOfAnotherUsersState(t *testing.T) {
+	dir, user := t.TempDir(), cmp.Or(os.Geteuid(), 65534)
+	rig.Must(t, checkUser(dir, 0))
+	rig.Must(t, os.WriteFile(dir+"/ledger", nil, 0o600))
+	rig.Must(t, checkUser(dir, os.Geteuid()))
+	rig.Must(t, os.Chown(dir+"/ledger", user, -1))
+	rig.Must(t, checkUser(dir, user))
+	rig.Contains(t, fmt.Sprint(checkUser(dir, 0)), fmt.Sprintf("sudo -u '#%d'", user))
 }
