@@ -29,6 +29,10 @@ func (c Client) Status(ctx context.Context) (status Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	err = c.call(ctx, http.MethodGet, "/status", func(in *json.Decoder) error { return in.Decode(&status) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = component.WithRemedy(fmt.Errorf("the agent on %s does not answer", c.StateDir),
+			"see whether its process, which the file lock there names, is suspended or waits for a disk")
+	}
 	return status, err
 }
 

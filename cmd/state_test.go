@@ -1,11 +1,16 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"millrace/agent"
 	"millrace/testbed/rig"
 )
 
@@ -15,6 +20,7 @@ func millrace(t *testing.T, args ...string) string {
 	root := Root()
 	root.SetArgs(args)
 	root.SetOut(&out)
+	root.SetErr(&out)
 	if err := root.ExecuteContext(t.Context()); err != nil {
 		fmt.Fprint(&out, "millrace: ", message(err))
 	}
@@ -44,6 +50,33 @@ func TestStateIsFoundThroughABadFile(t *testing.T) {
 func TestNameAloneDoesNotPickAnotherAgent(t *testing.T) {
 	hostWithRejects(t)
 	rig.Contains(t, millrace(t, "rejects", "-n", "a2"), "pass -f FILE too")
+}
+
+func TestStatusTellsOfAnAgentThatItCannotAsk(t *testing.T) {
+	h := hostWithRejects(t)
+	rig.Must(t, os.Mkdir(h.State+"/a0", 0o700))
+	rig.Must(t, os.WriteFile(h.State+"/a0/ledger", nil, 0o600))
+	rig.Must(t, os.Symlink("run", h.State+"/a0/run"))
+	rig.Contains(t, millrace(t, "status"), h.State+"/a0")
+
+	plan, err := agent.Load(h.Config, "")
+	rig.Must(t, err)
+	a, err := agent.Start(t.Context(), plan, agent.Options{Log: slog.New(slog.DiscardHandler)})
+	rig.Must(t, err)
+	defer func() { rig.Must(t, a.Stop(time.Second)) }()
+	rig.Contains(t, millrace(t, "status"), h.State+"/a0", "flow r1>k1")
+}
+
+func TestSuspendedAgentIsNamed(t *testing.T) {
+	t.Chdir(t.TempDir()) // a socket's path must be short
+	rig.Must(t, os.MkdirAll("state/run", 0o700))
+	socket, err := net.Listen("unix", "state/run/control.sock")
+	rig.Must(t, err)
+	defer func() { _ = socket.Close() }()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	_, err = agent.Client{StateDir: "state"}.Status(ctx)
+	rig.Contains(t, fmt.Sprint(err), "the agent on state does not answer")
 }
 
 func TestSecondReplayDoesNotCancelTheFirst(t *testing.T) {

@@ -26,7 +26,7 @@ what to do about it. The exit status is 1 if no agent answers.`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 for a pipe
-			found, err := t.running(c.Context())
+			found, err := t.running(c)
 			for i := 0; i < len(found) && err == nil; i++ {
 				if asJSON {
 					err = printJSON(c.OutOrStdout(), found[i])

@@ -23,7 +23,7 @@ rejected ones. The default is the first flow's last stage. A tap never slows a f
 		Example: "  millrace tap r1.when --limit 5\n  millrace tap rejects",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, stage []string) error {
-			client, err := t.client(c.Context())
+			client, err := t.client(c)
 			if err != nil {
 				return err
 			}

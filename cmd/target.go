@@ -1,7 +1,7 @@
 package cmd
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -47,24 +47,30 @@ func (t *target) candidates() (dirs []string, err error) {
 	return dirs, err
 }
 
-// running returns the agents that answer, and their status.
-func (t *target) running(ctx context.Context) (found []agent.Status, err error) {
+// running returns the agents that answer, and their status. It tells of any that may be running and cannot be asked.
+func (t *target) running(c *cobra.Command) (found []agent.Status, err error) {
 	dirs, err := t.candidates()
+	var silent error
 	for _, dir := range dirs {
-		status, statusErr := agent.Client{StateDir: dir}.Status(ctx)
-		if err = statusErr; err == nil {
+		var status agent.Status
+		if status, err = (agent.Client{StateDir: dir}).Status(c.Context()); err == nil {
 			found = append(found, status)
+		} else if !errors.Is(err, agent.ErrNotRunning) {
+			silent = errors.Join(silent, err)
 		}
 	}
-	if len(found) > 0 {
-		return found, nil
+	if len(found) == 0 {
+		return nil, cmp.Or(silent, err)
 	}
-	return nil, err
+	if silent != nil {
+		c.PrintErrln("millrace:", message(silent))
+	}
+	return found, nil
 }
 
 // client returns the one running agent.
-func (t *target) client(ctx context.Context) (agent.Client, error) {
-	found, err := t.running(ctx)
+func (t *target) client(c *cobra.Command) (agent.Client, error) {
+	found, err := t.running(c)
 	if err != nil {
 		return agent.Client{}, err
 	}

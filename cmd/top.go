@@ -28,7 +28,7 @@ func topCommand() *cobra.Command {
 			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 				return errors.New("top needs a terminal; use status, or status --json")
 			}
-			client, err := t.client(c.Context())
+			client, err := t.client(c)
 			if err != nil {
 				return err
 			}
