@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -84,6 +86,9 @@ func replayRejects(ctx context.Context, out io.Writer, dir, reason string) error
 	if before.Replaying && reason != "" { // the store holds one request, and this one might be the narrower
 		return errors.New("an earlier replay is unfinished, and this one would cancel it; let the agent finish it first, or leave out --reason to replay all")
 	}
+	if err := checkReason(dir, reason); err != nil {
+		return err
+	}
 	client := agent.Client{StateDir: dir}
 	running, err := client.Replay(ctx, reason)
 	if err != nil {
@@ -110,4 +115,23 @@ func replayRejects(ctx context.Context, out io.Writer, dir, reason string) error
 			_, _ = fmt.Fprintln(out, "A flow is held up; `millrace status` says why. The replay goes on if you interrupt this command.")
 		}
 	}
+}
+
+// checkReason refuses a misspelt reason, whose replay would do nothing but stand in the way of the right one.
+func checkReason(dir, reason string) error {
+	if reason == "" {
+		return nil
+	}
+	others := map[string]bool{}
+	err := agent.EachReject(dir, func(r agent.Reject) error {
+		if r.Reason == reason {
+			return errEnough
+		}
+		others[r.Reason] = true
+		return nil
+	})
+	if err == nil { // only a whole reading shows that there is none
+		return fmt.Errorf("no reject has the reason %q; the reasons are %s", reason, strings.Join(slices.Sorted(maps.Keys(others)), ", "))
+	}
+	return nil
 }

@@ -88,6 +88,12 @@ func TestSecondReplayDoesNotCancelTheFirst(t *testing.T) {
 	rig.Contains(t, millrace(t, "rejects", "-f", h.Config, "--replay", "--reason", "invalid_json"), "It will replay")
 }
 
+func TestMisspeltReasonIsNotReplayed(t *testing.T) {
+	h := hostWithRejects(t)
+	rig.Contains(t, millrace(t, "rejects", "-f", h.Config, "--replay", "--reason", "invalid"), "the reasons are invalid_json, not_an_object")
+	rig.Contains(t, millrace(t, "rejects", "-f", h.Config, "--replay", "--reason", "invalid_json"), "It will replay")
+}
+
 func TestMovedFileWithANewPatternDoesNotStartFromZero(t *testing.T) {
 	h := hostWithRejects(t)
 	const narrower = "a1.sources.r1.filegroups.f1 = @IN@/app.log"
