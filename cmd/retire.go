@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,6 +22,9 @@ If the host comes back it registers again, and what it had is delivered late.`,
 		Example: "  millrace retire hdfs://namenode:8020/logs web-17.k3q7xw2abc-sink-k1",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(c *cobra.Command, args []string) error {
+			if len(args) == 1 && f.file == "" {
+				return errors.New("name both the root and the writer, or pass -f FILE and the writer")
+			}
 			ctx, cancel := context.WithTimeout(c.Context(), 10*time.Minute)
 			defer cancel()
 			name, found := args[len(args)-1], false

@@ -87,6 +87,8 @@ func (s *Survey) Compact(ctx context.Context, dir string, target int64, scratch 
 			}
 			if err := w.mergeRun(ctx, dir, run, scratch); errors.Is(err, errCannotJoin) {
 				c.Skipped = err.Error()
+			} else if errors.Is(err, errChecksum) {
+				return c, component.WithRemedy(err, "restore that file or move it out of the bucket, and run this again; `millrace audit` names all such files")
 			} else if err != nil {
 				return c, err
 			} else {

@@ -190,6 +190,9 @@ func (w Warehouse) Look(ctx context.Context, dir string) (Bucket, error) {
 	if err != nil {
 		return b, err
 	}
+	if len(s.layouts) == 0 {
+		return b, fmt.Errorf("%s %w as things are: no writer has registered at %s, and a run with --once does not count", dir, ErrNever, w.Path)
+	}
 	if b.State == Unmarked {
 		return b, fmt.Errorf("%s %w: it began before the first writer registered at %s, or is no bucket there", dir, ErrNever, w.Path)
 	}

@@ -3,9 +3,11 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"syscall"
 
 	"millrace/component"
 	"millrace/sink/catalog"
@@ -22,7 +24,9 @@ type Warehouse struct {
 func Find(ctx context.Context, st store.Store, place string) (w Warehouse, below string, err error) {
 	for root := path.Clean(place); ; root, below = path.Dir(root), path.Join(path.Base(root), below) {
 		w = Warehouse{catalog.Root{Files: st, Path: root}.By("operator"), st}
-		if books, err := st.List(ctx, w.Book()); err != nil || len(books) > 0 {
+		if books, err := st.List(ctx, w.Book()); errors.Is(err, syscall.ENOTDIR) {
+			return w, "", component.WithRemedy(fmt.Errorf("%s is not a folder", place), "name a root or a bucket, or pass a configuration with -f")
+		} else if err != nil || len(books) > 0 {
 			return w, below, err
 		}
 		if root == "/" {
