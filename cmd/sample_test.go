@@ -53,3 +53,7 @@ func TestSchemaReadsNoMoreThanItsLimit(t *testing.T) {
 	}
 	rig.Contains(t, notes.String(), "1 of 2 lines")
 }
+
+func TestSchemaNeedsALine(t *testing.T) {
+	rig.Contains(t, millrace(t, "schema", "--lines", "0", "app.log"), "--lines: expected 1 or more")
+}

@@ -26,6 +26,9 @@ those files. The types are only as good as the sample: look them over.`,
 		Example: "  millrace schema app.log --table ods.shop_log --location /origin_data/shop/log",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
+			if lines < 1 {
+				return errors.New("--lines: expected 1 or more")
+			}
 			sample, err := openSample(c, args)
 			if err != nil {
 				return err
