@@ -31,7 +31,7 @@ func (c Client) Status(ctx context.Context) (status Status, err error) {
 	err = c.call(ctx, http.MethodGet, "/status", func(in *json.Decoder) error { return in.Decode(&status) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = component.WithRemedy(fmt.Errorf("the agent on %s does not answer", c.StateDir),
-			"see whether its process, which the file lock there names, is suspended or waits for a disk")
+			"see whether the process named in %s/lock is suspended, or waits for a disk", c.StateDir)
 	}
 	return status, err
 }

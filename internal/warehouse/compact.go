@@ -99,7 +99,6 @@ func (s *Survey) Compact(ctx context.Context, dir string, target int64, scratch 
 	return c, nil
 }
 
-
 var nameParts = regexp.MustCompile(`^(.*)\.(\d+)-[a-z2-7]{13}(.*)$`)
 
 // The names of a run's files are kept in one receipt.
