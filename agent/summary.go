@@ -37,6 +37,9 @@ type summary struct {
 }
 
 func (s *summary) addFile(t sink.Task) {
+	if t.Reached != nil {
+		t.Destination = t.Reached()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b := s.buckets[t.Destination]; s.buckets != nil {

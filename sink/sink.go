@@ -48,6 +48,8 @@ type Task struct {
 	Destination   string
 	Events, Bytes int64
 	Run           func(ctx context.Context) error
+	// Reached, if set, says where the events went once Run has succeeded, for a task that may turn elsewhere.
+	Reached func() string
 }
 
 // ErrUnavailable, wrapped in Write's error, means that the other end did not

@@ -37,8 +37,10 @@ type publication struct {
 }
 
 func (p *publication) task() sink.Task {
-	return sink.Task{Destination: p.Endpoint + path.Join(p.Root, p.Dir), Events: p.Events, Bytes: p.Size, Run: p.run}
+	return sink.Task{Destination: p.destination(), Events: p.Events, Bytes: p.Size, Run: p.run, Reached: p.destination}
 }
+
+func (p *publication) destination() string { return p.Endpoint + path.Join(p.Root, p.Dir) }
 
 func (p *publication) staged() string { return filepath.Join(p.sink.dir, p.id) }
 
@@ -206,7 +208,7 @@ func (p *publication) setAside(folder, from string, cause error) error {
 		return err
 	}
 	_ = disk.Remove(p.staged()) // or else the next recovery does
-	return fmt.Errorf("%d events for %s were %w as %s: %w", p.Events, p.task().Destination, sink.ErrSetAside, kept, cause)
+	return fmt.Errorf("%d events for %s were %w as %s: %w", p.Events, p.destination(), sink.ErrSetAside, kept, cause)
 }
 
 func (p *publication) forget() error {

@@ -214,7 +214,7 @@ func TestStagedFilesFollowACorrectedPath(t *testing.T) {
 	_, err := h.TryOnce("--give-up-after=1s")
 	equal(t, "failed", err != nil, true)
 	h.Configure(job()...)
-	rig.Contains(t, h.Once(), "old destination fails")
+	rig.Contains(t, h.Once(), "old destination fails", "\n./out/2024-03-0")
 	h.Check(h.Out)
 }
 
