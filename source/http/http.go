@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"millrace/conf"
@@ -128,7 +130,11 @@ func (s *server) receive(r *http.Request) error {
 
 func blobHandler(mandatory []string, withType bool) handler {
 	return func(b *event.Batch, r *http.Request, body []byte) error {
-		parameters := r.URL.Query()
+		// A semicolon is plain text, as in Flume.
+		parameters, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+		if err != nil {
+			return fmt.Errorf("the URL's parameters cannot be read: %w; for a percent sign write %%25", err)
+		}
 		if len(parameters) > avroevent.MaxHeaders {
 			return avroevent.ErrTooManyHeaders
 		}

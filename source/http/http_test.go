@@ -140,6 +140,8 @@ func TestBlobs(t *testing.T) {
 	c := start(t, "handler = "+blobClass, "handler.mandatoryParameters = a,b")
 	c.expect(c.ask("POST", "/?a=1", "", "x"), "400 Bad Request the parameter b is missing")
 	c.expect(c.ask("POST", "/?a=1&a=2&b=%20", "text/plain", "\x00\xFF"), "200", "map[a:1 b: ] \x00\xFF")
+	c.expect(c.ask("POST", "/?a=1&b=2&c=x;y", "", "x"), "200", "map[a:1 b:2 c:x;y] x")
+	c.expect(c.ask("POST", "/?a=1&b=2&c=100%", "", "x"), "400 Bad Request the URL's parameters cannot be read")
 	c = start(t, "handler = "+solrBlobClass, "handler.maxBlobLength = 3")
 	c.expect(c.ask("POST", "/", "", "four"), "413")
 	c.expect(c.ask("POST", "/", "image/png", "one"), "200", "map[Content-Type:image/png] one")
