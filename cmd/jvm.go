@@ -50,11 +50,14 @@ func (j *jvmFlags) apply() error {
 			return fmt.Errorf("-D%s: %w", name, err)
 		}
 	}
-	_, err := flumeMonitorAddress()
+	address, err := flumeMonitorAddress()
+	if address == "" && conf.Property("flume.monitoring.port")+conf.Property("flume.monitoring.bind") != "" {
+		j.note("-Dflume.monitoring.port and bind have no effect without -Dflume.monitoring.type=http")
+	}
 	return err
 }
 
-var readElsewhere = regexp.MustCompile(`^(javax\.net\.ssl\.(key|trust)Store(Password|Type)?|flume\.monitoring\.(type|port|bind)|propertiesImplementation|java\.security\.auth\.login\.config)$`)
+var readElsewhere = regexp.MustCompile(`^(javax\.net\.ssl\.(key|trust)Store(Password|Type)?|flume\.monitoring\.(type|port|bind)|java\.security\.auth\.login\.config)$`)
 
 func (j *jvmFlags) define(name, value string) error {
 	conf.SetProperty(name, value)
@@ -71,6 +74,7 @@ func (j *jvmFlags) define(name, value string) error {
 		return os.Setenv(name, cmp.Or(os.Getenv(name), value))
 	case name == "flume.root.logger":
 		j.note("-D%s has no effect: the log goes to standard error", name)
+	case name == "propertiesImplementation" && strings.HasSuffix(value, ".EnvVarResolverProperties"): // conf reads it
 	case !readElsewhere.MatchString(name):
 		j.note("-D%s has no effect, except as ${sys:%[1]s} in the configuration", name)
 	}

@@ -25,6 +25,7 @@ func TestFlumeFlags(t *testing.T) {
 	for flag, note := range map[string]string{
 		"-Xmx1g -XX:+UseG1GC": "-X options have no effect", "-Dflume.root.logger=INFO, console": "belong to no flag", "-C a.jar": "--classpath has no effect",
 		"-javaagent:x.jar=" + secret: "--javaagent has no effect", "-i 30": "--poll-interval has no effect", "-c nowhere": "cannot find", "-Dkey=" + secret: "-Dkey has no effect",
+		"-Dflume.monitoring.port=1": "without -Dflume.monitoring.type=http", "-DpropertiesImplementation=my.Own": "-DpropertiesImplementation has no effect",
 	} {
 		check(base+flag, true, note)
 	}
