@@ -56,6 +56,8 @@ func (f *flow) flumeCounters(p *part) map[string]string {
 		fill := float64(c.PendingEvents) / float64(capacity)
 		if p.sink == nil {
 			capacity, fill = cmp.Or(configured, 100), float64(c.PendingBytes)/float64(f.buffer)
+		} else if limit := p.status().MaxBytes; limit > 0 {
+			fill = max(fill, float64(c.PendingBytes)/float64(limit))
 		}
 		set(capacity, "ChannelCapacity")
 		counters["ChannelFillPercentage"] = strconv.FormatFloat(100*min(fill, 1), 'f', 1, 64)

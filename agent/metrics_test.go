@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"testing"
+	"time"
 
 	"millrace/testbed/rig"
 )
@@ -26,4 +27,15 @@ func TestChannelFailsInEitherOfItsFlows(t *testing.T) {
 		rig.Must(t, err)
 		f.trouble.set("", nil)
 	}
+}
+
+func TestFillCountsBytesToo(t *testing.T) {
+	h := rig.New(t).Configure(rig.MainJob, "a1.sinks =", "a1.channels.c1.type = file", "a1.channels.c1.maxBytes = 100")
+	h.Log("app.log", 10)
+	plan, err := Load(h.Config, "")
+	rig.Must(t, err)
+	a, err := Start(t.Context(), plan, Options{StateDir: h.State, Log: slog.New(slog.DiscardHandler)})
+	rig.Must(t, err)
+	rig.Eventually(t, "a full channel", func() bool { return a.FlumeCounters()["CHANNEL.c1"]["ChannelFillPercentage"] == "100.0" })
+	rig.Must(t, a.Stop(time.Minute))
 }

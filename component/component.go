@@ -74,6 +74,7 @@ type Reporter interface {
 // Status is what a component has yet to pass on, and what is in its way.
 type Status struct {
 	Events, Bytes int64
+	MaxBytes      int64     // the most that it may hold; zero for no limit
 	Lag           int64     // events that wait at an input, if it can count them
 	HeldBytes     int64     // of deleted files that are kept open
 	Since         time.Time // when the oldest of it began to wait; zero if nothing waits

@@ -70,8 +70,8 @@ func configure(o *conf.Options) channel.Channel {
 			o.Warnf("dataDirs", "Flume's default folder %s holds its data, which millrace does not read. %s", dir, drainAdvice)
 		}
 	}
-	w.maxEvents = o.Count("capacity", 0, "The source waits while this many events are held. 0 is no limit.")
-	w.maxBytes = o.Size("maxBytes", "10GiB", "The source waits while this much is held. 0 is no limit.")
+	w.maxEvents = o.Count("capacity", 0, "The source waits while this many events are unread. A batch is never split, so up to a few MiB more may be held. 0 is no limit.")
+	w.maxBytes = o.Size("maxBytes", "10GiB", "The same limit, in bytes.")
 	w.floor = fsys.Floor(o.Size("minimumRequiredSpace", "0", "The source waits while less than this is free. 0 is 5% of the disk, up to 512 MiB."))
 	w.segmentSize = min(o.Size("maxFileSize", "64MiB", "The size at which a new segment begins, at most the default."), maxSegmentSize)
 	o.Ignored("Appends are synced together at each checkpoint, and a restart replays nothing.",
@@ -80,7 +80,7 @@ func configure(o *conf.Options) channel.Channel {
 	for _, key := range o.Map("encryption", "Refused, so that events are not stored in clear by surprise. Use an encrypted volume.") {
 		o.Errorf("encryption."+key.Name, "the channel does not encrypt; put dataDirs on an encrypted volume and remove the encryption keys")
 	}
-	return channel.Channel{In: w, Out: &reader{progress: shared}, Undelivered: undelivered}
+	return channel.Channel{In: w, Out: &reader{progress: shared, maxBytes: w.maxBytes}, Undelivered: undelivered}
 }
 
 func undelivered(state map[string][]byte) int64 {

@@ -22,6 +22,7 @@ import (
 // reader is the half of the channel that the sinks' flow begins with.
 type reader struct {
 	*progress
+	maxBytes int64
 
 	env   component.Env
 	lost  prometheus.Counter
@@ -140,7 +141,7 @@ func (r *reader) setAside(segment seglog.Segment, from, to seglog.Place) error {
 // Status implements component.Reporter for the channel as a whole.
 func (r *reader) Status() component.Status {
 	held := r.ahead(&r.delivered)
-	status := component.Status{Events: max(0, held.Events), Bytes: max(0, held.Bytes)}
+	status := component.Status{Events: max(0, held.Events), Bytes: max(0, held.Bytes), MaxBytes: r.maxBytes}
 	if since := r.since.Load(); since != nil && held.Events > 0 {
 		status.Since = *since
 	}
