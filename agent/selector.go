@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,7 +23,11 @@ func configureSelector(o *conf.Options, channels []string) *selector {
 	s := &selector{}
 	kind := conf.Typed(o, conf.Option{Key: "selector.type", Type: "replicating, multiplexing", Default: "replicating",
 		Meaning: "Whether an event goes to every channel, or to those that a header's value maps to."}, func(text string) (string, error) {
-		return conf.OneOf(strings.TrimSuffix(strings.TrimPrefix(text, "org.apache.flume.channel."), "ChannelSelector"), "replicating", "multiplexing")
+		text = strings.TrimSuffix(strings.TrimPrefix(text, "org.apache.flume.channel."), "ChannelSelector")
+		if strings.EqualFold(strings.ReplaceAll(text, "_", ""), "loadbalancing") {
+			return "", errors.New("millrace has no such selector; to spread the load, put several sinks on one channel")
+		}
+		return conf.OneOf(text, "replicating", "multiplexing")
 	})
 	known := func(key string, names []string) []string {
 		for _, name := range without(names, channels) {

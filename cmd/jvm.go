@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -120,6 +121,9 @@ func sourceScript(path string) error {
 	shell := exec.Command("bash", "-c", `. "$0" >&2; export JAVA_OPTS; env -0`, path)
 	shell.Stderr = os.Stderr
 	variables, err := shell.Output()
+	if err == nil && len(variables) == 0 {
+		err = errors.New("it exits before its end")
+	}
 	if err != nil {
 		return fmt.Errorf("cannot run %s with bash: %w; mend it, or leave out --conf and set its variables in the environment", path, err)
 	}

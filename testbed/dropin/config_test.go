@@ -142,7 +142,8 @@ func TestC7PasswordsOfARunningAgent(t *testing.T) {
 func TestLackingComponents(t *testing.T) {
 	for line, instead := range map[string]string{
 		source + "type = thrift": "type = avro", source + "type = jms": "type = kafka", source + "type = org.apache.flume.source.StressSource": "type = seq",
-		channel + "type = jdbc": "type = file", sink + "type = hive": "type = hdfs", sink + "type = asynchbase": "type = kafka",
+		source + "selector.type = load_balancing": "several sinks on one channel",
+		channel + "type = jdbc":                   "type = file", sink + "type = hive": "type = hdfs", sink + "type = asynchbase": "type = kafka",
 		sink + "type = org.apache.flume.sink.elasticsearch.ElasticSearchSink":                                 "type = http",
 		source + "interceptors.when.type = org.apache.flume.sink.solr.morphline.MorphlineInterceptor$Builder": "regex_extractor",
 	} {

@@ -35,6 +35,8 @@ func TestFlumeFlags(t *testing.T) {
 	} {
 		check(base+flag, false, remedy)
 	}
+	rig.Write(t, h.Dir+"/early/flume-env.sh", "export LAST=out\nexit 0\n")
+	check(base+"-c early", false, "exits before its end")
 	check("avro-client -H 127.0.0.1 -p 1", false, "an avro sink")
 }
 
