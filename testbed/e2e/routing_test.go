@@ -20,8 +20,6 @@ const secondChannel = "a1.channels = c1 c2\na1.sinks = k1 k2\na1.sources.r1.chan
 func TestReplicatingUnderKills(t *testing.T) {
 	h := host(t, secondChannel+"a1.channels.c2.type = SPILLABLEMEMORY", "a1.channels.c2.memoryCapacity = 10", sinkTo("k2", "c2", "copy"))
 	killWhileWriting(t, h, 6)
-	h.Log("app.log", 50_000) // several batches, however little the killed agents did
-	h.Once()
 	h.Check(h.Out)
 	h.Check(h.Dir + "/copy")
 }
@@ -54,6 +52,8 @@ func TestLoadBalancingUnderKills(t *testing.T) {
 	h := host(t, "a1.sinks = k1 k2 k3", sinkTo("k2", "c1", "out"), sinkTo("k3", "c1", "out"), "a1.sinks.k2.hdfs.filePrefix = second",
 		"a1.sinkgroups = g1", "a1.sinkgroups.g1.sinks = k1 k2", "a1.sinkgroups.g1.processor.type = load_balance")
 	killWhileWriting(t, h, 6)
+	h.Log("app.log", 50_000) // several batches, however little the killed agents did
+	h.Once()
 	h.Check(h.Out)
 	equal(t, "the second sink wrote", slices.ContainsFunc(rig.Files(t, h.Out), func(name string) bool { return strings.Contains(name, "second") }), true)
 }
