@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -73,5 +74,6 @@ var checkout = sync.OnceValue(func() string {
 func WasmBuild(pkg, file string) *exec.Cmd {
 	c := exec.Command("go", "build", "-buildmode=c-shared", "-o", file, pkg)
 	c.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	c.Err = errors.Join(c.Err, dependOnCheckout())
 	return c
 }
