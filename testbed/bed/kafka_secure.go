@@ -93,7 +93,5 @@ func keyFile(name string) string { return filepath.Join(os.Getenv("TESTBED_KAFKA
 
 func (b *SecureBroker) oneLine(name string) string {
 	b.t.Helper()
-	text, err := os.ReadFile(keyFile(name))
-	rig.Must(b.t, err)
-	return strings.Join(strings.Fields(string(text)), " ")
+	return strings.Join(strings.Fields(rig.Read(b.t, keyFile(name))), " ")
 }
